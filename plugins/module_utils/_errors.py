@@ -1,0 +1,13 @@
+"""The one exception family that reaches a user."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class SparkedgeError(Exception):
+    """A failure whose message names the cause and the fix. `details` join the module's result."""
+
+    def __init__(self, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.details = details

@@ -1,0 +1,53 @@
+"""Files that survive a power cut whole, and JSON documents that carry a format version."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ._errors import SparkedgeError
+
+
+def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The leading dot keeps a half-written file out of globs such as nginx's conf.d/*.conf.
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
+    draft = Path(name)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content.encode() if isinstance(content, str) else content)
+            stream.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_document(path: Path, document: Mapping[str, Any], version: int = 1, mode: int = 0o644) -> None:
+    write_atomic(path, json.dumps({"format": version, **document}, indent=2, sort_keys=True) + "\n", mode)
+
+
+def read_document(path: Path, version: int = 1) -> dict[str, Any] | None:
+    """The document without its `format` key, or None where there is no file."""
+    try:
+        document = json.loads(path.read_text(encoding="utf-8"))
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise SparkedgeError(f"{path} is not valid JSON ({error}). Restore it, or move it away.") from error
+    found = document.pop("format", None) if isinstance(document, dict) else None
+    if found != version:
+        raise SparkedgeError(
+            f"{path} has format {found}, and this release reads format {version}. Upgrade sparkedge.inference."
+        )
+    return dict(document)

@@ -1,0 +1,20 @@
+"""The end of every module's main()."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ._errors import SparkedgeError
+
+
+def finish(module: Any, work: Callable[[], Mapping[str, Any]]) -> None:
+    """Exit with the result of `work`, or fail with its message. A `warnings` key becomes Ansible warnings."""
+    try:
+        result = {"changed": False, **work()}
+    except SparkedgeError as error:
+        module.fail_json(msg=str(error), **error.details)
+    else:
+        for warning in result.pop("warnings", ()):
+            module.warn(warning)
+        module.exit_json(**result)
