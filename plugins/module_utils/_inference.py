@@ -1,0 +1,39 @@
+"""The smallest real piece of work that a model can be asked for."""
+
+from __future__ import annotations
+
+from ._errors import SparkedgeError
+from ._http import Endpoint
+
+# A thinking model may spend its whole allowance on reasoning, which proves the engine just as well.
+TEXT_FIELDS = ("content", "reasoning", "reasoning_content")
+
+
+def answer(endpoint: Endpoint, model: str, task: str = "generate", max_tokens: int = 16) -> str:
+    """What the model said to a streamed chat, or the size of its embedding."""
+    return _embed(endpoint, model) if task == "embed" else _chat(endpoint, model, max_tokens)
+
+
+def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
+    body = {
+        "model": model,
+        "messages": [{"role": "user", "content": "Name three colours."}],
+        "max_tokens": max_tokens,
+        "temperature": 0,
+        "stream": True,
+    }
+    reply = endpoint.expect("/v1/chat/completions", body)
+    choices = [choice for event in reply.events() for choice in event.get("choices") or ()]
+    deltas = [choice.get("delta") or {} for choice in choices]
+    text = "".join(next(filter(None, map(delta.get, TEXT_FIELDS)), "") for delta in deltas).strip()
+    if not text or not any(choice.get("finish_reason") for choice in choices):
+        raise SparkedgeError(f"The chat stream ended without a whole answer: {reply.text.strip()[-300:]!r}")
+    return text
+
+
+def _embed(endpoint: Endpoint, model: str) -> str:
+    reply = endpoint.expect("/v1/embeddings", {"model": model, "input": "Three colours."})
+    vector = next(iter(reply.json().get("data") or ()), {}).get("embedding")
+    if not vector or not any(vector):
+        raise SparkedgeError(f"The answer holds no embedding: {reply.text[:300]!r}")
+    return f"an embedding of {len(vector)} dimensions"
