@@ -1,0 +1,52 @@
+"""What went wrong on this host: one small file an incident, written by the guard and by the engines' supervisor."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._errors import SparkedgeError
+from .._files import read_document, write_document
+from .._paths import STATE
+
+INCIDENTS = STATE / "incidents"
+# Counted by kind, so that a run of crashes cannot push out the one memory incident that explains them.
+KEPT_OF_EACH_KIND = 20
+
+
+def record(kind: str, subject: str, summary: str, *, folder: Path = INCIDENTS, **details: Any) -> None:
+    """`summary` is one sentence. It goes to failed runs and to the webhook, so it must hold no secret."""
+    path = folder / f"{time.time_ns()}-{kind}.json"
+    write_document(path, {"time": time.time(), **details, "kind": kind, "subject": subject, "summary": summary})
+    # The new file is spared by name: after a power cut the clock may be behind, and it would sort as the oldest.
+    others = sorted(set(folder.glob(f"*-{kind}.json")) - {path}, reverse=True)
+    for old in others[KEPT_OF_EACH_KIND - 1 :]:
+        old.unlink(missing_ok=True)
+
+
+def read_incidents(since: float = 0.0, folder: Path = INCIDENTS) -> list[dict[str, Any]]:
+    """Oldest first. Each has `time`, `kind`, `subject` and `summary`. Files that cannot be read are left out."""
+    incidents = []
+    for path in folder.glob("*.json"):
+        with suppress(OSError, SparkedgeError, KeyError, TypeError):
+            incident = read_document(path) or {}
+            if incident["time"] >= since and {"kind", "subject", "summary"} <= incident.keys():
+                incidents.append(incident)
+    return sorted(incidents, key=lambda incident: incident["time"])
+
+
+def ended_by_guard(subject: str, since: float, patience_s: float = 2.0, folder: Path = INCIDENTS) -> str | None:
+    """The summary of the incident, if the guard ended this workload.
+
+    The guard kills first and writes afterwards, so whoever has just seen the death must allow it a moment.
+    """
+    deadline = time.monotonic() + patience_s
+    while True:
+        for incident in reversed(read_incidents(since, folder)):
+            if (incident["kind"], incident["subject"]) == ("memory", subject):
+                return str(incident["summary"])
+        if time.monotonic() >= deadline:
+            return None
+        time.sleep(0.1)
