@@ -1,0 +1,70 @@
+"""Command lines that reach into the lab, shared by lab/ctl, lab/play, lab/client and the tests."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from lab import daemon, hosts
+from lab.system import CACHE, CHECKOUT, SOURCE, LabError
+from lab.topology import CLIENT, PUBLIC_DOMAIN, Host
+
+LAB_VARIABLES = SOURCE / "variables.yml"
+DEMO_INVENTORY = SOURCE / "inventory"
+
+_TOOLS = Path(sys.executable).parent
+_CLIENT_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
+_TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
+
+
+def playbook(arguments: Sequence[str], inventory: str | Path) -> list[str]:
+    return [str(_TOOLS / "ansible-playbook"), f"--inventory={LAB_VARIABLES}", f"--inventory={inventory}", *arguments]
+
+
+def ansible_environment() -> dict[str, str]:
+    return {
+        "ANSIBLE_CONFIG": os.environ.get("ANSIBLE_CONFIG") or str(CHECKOUT / "ansible.cfg"),
+        "LAB_CACHE": str(CACHE),
+        "PATH": f"{_TOOLS}{os.pathsep}{os.environ['PATH']}",
+    }
+
+
+def on_host(host: Host, command: Sequence[str], terminal: bool = False, variables: Sequence[str] = ()) -> list[str]:
+    """`variables` are names that are passed on from the environment, so that no value shows in a process list."""
+    options = ["--interactive", *(["--tty"] if terminal else []), *(f"--env={name}" for name in variables)]
+    return [*daemon.command(), "exec", *options, host.container, *command]
+
+
+def on_client(command: Sequence[str], terminal: bool = False) -> list[str]:
+    """To be run with `client_environment`."""
+    return on_host(CLIENT, command, terminal, _CLIENT_VARIABLES)
+
+
+def client_environment(edge: Host, spark: Host) -> dict[str, str]:
+    """What a user of the endpoint is told. Key and model are empty until something is deployed."""
+    return {
+        "OPENAI_BASE_URL": f"https://{edge.name}.{PUBLIC_DOMAIN}/v1",
+        "OPENAI_API_KEY": _engine_key(spark),
+        "OPENAI_MODEL": _first_model(spark),
+        "SSL_CERT_FILE": _TRUSTED,
+        "REQUESTS_CA_BUNDLE": _TRUSTED,
+    }
+
+
+def _engine_key(spark: Host) -> str:
+    return _read(spark, "/etc/sparkedge/.env").partition("VLLM_API_KEY=")[2].partition("\n")[0].strip("'\"")
+
+
+def _first_model(spark: Host) -> str:
+    models = json.loads(_read(spark, "/run/sparkedge/status.json") or "{}").get("models")
+    return str(models[0]["name"]) if models else ""
+
+
+def _read(host: Host, path: str) -> str:
+    try:
+        return hosts.execute(host, "cat", path)
+    except LabError:
+        return ""

@@ -1,0 +1,129 @@
+"""The real files that the lab is made of and that its mirror serves, fetched with this machine's own settings."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import tarfile
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from lab.cache import cached
+from lab.system import run
+
+DEBIAN_12, DEBIAN_13 = "bookworm", "trixie"
+RELEASES = (DEBIAN_12, DEBIAN_13)
+HOST_PYTHON = "3.13"
+
+_SERVER = "systemd systemd-sysv dbus libpam-systemd openssh-server sudo python3 ca-certificates curl iproute2 procps"
+# Debian 12 is also the base of the engine images, whose torch is built for its Python.
+_INSTALLED = {DEBIAN_12: f"{_SERVER} libgomp1 libnuma1 numactl", DEBIAN_13: _SERVER}
+
+_FOR_ROLES = (
+    "nginx libnginx-mod-http-js libnginx-mod-stream certbot python3-certbot-nginx python3-certbot-dns-rfc2136"
+    " logrotate nftables python3-apt python3-venv ufw earlyoom prometheus-node-exporter"
+)
+_FOR_SPARKS = "docker.io docker-cli docker-compose nftables"
+_FOR_SERVICES = "dnsmasq-base docker-registry knot netcat-openbsd pebble"
+_OFFERED = {DEBIAN_12: _FOR_ROLES, DEBIAN_13: f"{_FOR_ROLES} {_FOR_SPARKS} {_FOR_SERVICES}"}
+
+MODELS = ("HuggingFaceTB/SmolLM2-135M-Instruct", "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2")
+_MODEL_FILES = ["*.json", "*.txt", "model.safetensors"]
+_OTHER_FORMATS = ["coreml/*", "onnx/*", "openvino/*", "runs/*"]
+
+
+def pip(*arguments: str | Path) -> str:
+    return run(sys.executable, "-m", "pip", *arguments)
+
+
+def debian_root(release: str) -> Path:
+    """A tar file of a minimal Debian server."""
+
+    def build(folder: Path) -> None:
+        run(
+            "mmdebstrap",
+            "--variant=apt",
+            f"--include={_INSTALLED[release]}",
+            "--dpkgopt=force-unsafe-io",
+            "--dpkgopt=path-exclude=/usr/share/doc/*",
+            "--dpkgopt=path-exclude=/usr/share/locale/*",
+            release,
+            folder / "root.tar",
+            *_debian_mirror(),
+        )
+
+    return cached(f"debian-{release}", _INSTALLED[release], build) / "root.tar"
+
+
+def _debian_mirror() -> list[str]:
+    """The Debian archive that this machine uses. With none, mmdebstrap takes its default."""
+    return run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()[:1]
+
+
+def debian_packages(release: str) -> Path:
+    """A flat apt repository of what a host may install, with every dependency that `debian_root` lacks."""
+    root = debian_root(release)
+
+    def build(folder: Path) -> None:
+        apt = folder / "apt"
+        (apt / "lists" / "partial").mkdir(parents=True)
+        with tarfile.open(root) as archive:
+            for member in ("./etc/apt/sources.list", "./var/lib/dpkg/status"):
+                source = archive.extractfile(member)
+                assert source is not None
+                (apt / Path(member).name).write_bytes(source.read())
+        settings = {
+            "Dir::Etc::SourceList": apt / "sources.list",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::State": apt,
+            "Dir::State::status": apt / "status",
+            "Dir::Cache": apt,
+            "Dir::Cache::Archives": folder,
+        }
+        apt_get = ["apt-get", *(f"-o{name}={value}" for name, value in settings.items())]
+        run(*apt_get, "update")
+        run(*apt_get, "install", "--yes", "--download-only", "--no-install-recommends", *_OFFERED[release].split())
+        shutil.rmtree(apt)
+        (folder / "Packages").write_text(run("env", "--chdir", folder, "apt-ftparchive", "packages", "."))
+        (folder / "Release").write_text(run("apt-ftparchive", "release", folder))
+
+    return cached(f"packages-{release}", (root.parent.name, _OFFERED[release]), build)
+
+
+def wheels() -> Path:
+    """What the role installs with pip on a Spark."""
+    wanted = [f"--python-version={HOST_PYTHON}", "--only-binary=:all:", "huggingface_hub"]
+
+    def build(folder: Path) -> None:
+        pip("download", "--dest", folder, *wanted)
+
+    return cached("wheels", wanted, build)
+
+
+def client_libraries() -> Path:
+    """The official SDKs, installed for the public client's Python."""
+    wanted = [f"--python-version={HOST_PYTHON}", "--only-binary=:all:", "anthropic", "openai", "requests"]
+
+    def build(folder: Path) -> None:
+        pip("install", "--no-compile", "--target", folder, *wanted)
+
+    return cached("client-libraries", wanted, build)
+
+
+def models() -> Path:
+    """The folder that lab/hub.py serves: <org>/<name>/ holds a model's files and its .commit."""
+
+    def build(folder: Path) -> None:
+        downloads = folder / "downloads"
+        for repo in MODELS:
+            snapshot = Path(
+                snapshot_download(
+                    repo, cache_dir=downloads, allow_patterns=_MODEL_FILES, ignore_patterns=_OTHER_FORMATS
+                )
+            )
+            shutil.copytree(snapshot, folder / repo)
+            (folder / repo / ".commit").write_text(snapshot.name)
+        shutil.rmtree(downloads)
+
+    return cached("models", (MODELS, _MODEL_FILES, _OTHER_FORMATS), build)

@@ -1,0 +1,64 @@
+"""The ways in which the stand-in misbehaves.
+
+They are chosen as `name` or `name=number`, separated by commas: in STANDIN_FAULT, or for a running engine in the
+body of `PUT /standin/fault`, where an empty body ends them all.
+"""
+
+import os
+import time
+
+# Each fault, with the number that it has unless it is given one.
+_DEFAULTS = {
+    "exit": 2.0,  # exit after so many seconds of loading
+    "slow_start": 30.0,  # seconds of loading
+    "allocate_at_start": 1.0,  # GiB
+    "allocate_on_request": 1.0,  # GiB
+    "die_on_request": 0.0,
+    "hang": 0.0,  # healthy, with requests that run and never end
+    "slow_tokens": 0.5,  # seconds a token
+    "reasoning_only": 0.0,  # content is null, as when a thinking model runs out of tokens
+}
+_MOST_GIB = 8
+_BLOCKS_PER_GIB = 16
+_SECONDS_PER_TOKEN = 0.01
+
+
+class Faults:
+    def __init__(self, choice: str) -> None:
+        self._held: list[bytes] = []
+        self.choose(choice)
+
+    def choose(self, choice: str) -> None:
+        pairs = [item.strip().partition("=") for item in choice.split(",") if item.strip()]
+        if unknown := {name for name, _, _ in pairs} - set(_DEFAULTS):
+            raise ValueError(f"unknown faults {sorted(unknown)}; known are {sorted(_DEFAULTS)}")
+        self._chosen = {name: float(number or _DEFAULTS[name]) for name, _, number in pairs}
+        self._held.clear()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._chosen
+
+    def while_loading(self) -> None:
+        self._allocate(self._chosen.get("allocate_at_start", 0))
+        time.sleep(self._chosen.get("slow_start", 0) + self._chosen.get("exit", 0))
+        if "exit" in self:
+            _die("RuntimeError: Engine core initialization failed: the stand-in was told to exit.")
+
+    def before_answer(self) -> None:
+        self._allocate(self._chosen.get("allocate_on_request", 0))
+        if "die_on_request" in self:
+            _die("vllm.v1.engine.exceptions.EngineDeadError: the stand-in was told to die on a request.")
+
+    def before_token(self) -> None:
+        time.sleep(self._chosen.get("slow_tokens", _SECONDS_PER_TOKEN))
+        while "hang" in self:
+            time.sleep(0.5)
+
+    def _allocate(self, gib: float) -> None:
+        while len(self._held) < min(gib, _MOST_GIB) * _BLOCKS_PER_GIB:
+            self._held.append(b"\1" * (2**30 // _BLOCKS_PER_GIB))
+
+
+def _die(message: str) -> None:
+    print(f"ERROR {message}", flush=True)
+    os._exit(1)
