@@ -1,0 +1,27 @@
+"""The images that we pulled. No other image is ever removed."""
+
+from __future__ import annotations
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._files import read_document, write_document
+from .._paths import STATE
+
+LEDGER = STATE / "images.json"
+
+
+def pulled_images() -> dict[str, str]:
+    """The name under which each image ID was pulled."""
+    return dict((read_document(LEDGER) or {}).get("pulled", {}))
+
+
+@contextmanager
+def editing_ledger() -> Iterator[dict[str, str]]:
+    LEDGER.parent.mkdir(parents=True, exist_ok=True)
+    with LEDGER.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        pulled = pulled_images()
+        yield pulled
+        write_document(LEDGER, {"pulled": pulled})

@@ -1,0 +1,48 @@
+"""The probe's findings as sentences that name the setting and its nearest valid spelling."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+LONGEST_ERROR = 600
+OTHER_BUILD = (
+    "A recipe's flags and variables belong to its image, which may be a patched build or another version: "
+    "use that image, or remove them."
+)
+
+
+def refusals(findings: Mapping[str, Any]) -> list[str]:
+    found = [*_unknown_flags(findings), *_unknown_variables(findings)]
+    if found:
+        found.append(OTHER_BUILD)
+    for flag, choice in findings["unknown_choices"].items():
+        nearest, known = _nearest(choice["value"], choice["known"]), ", ".join(choice["known"])
+        found.append(f"{flag} has no choice '{choice['value']}'. The nearest is '{nearest}'. It has: {known}.")
+    return found + [error[:LONGEST_ERROR] for error in findings["errors"]]
+
+
+def _unknown_flags(findings: Mapping[str, Any]) -> Iterator[str]:
+    spellings = findings["flags"]
+    flags = [option for option in spellings if option.startswith("--")]
+    for flag in findings["unknown_flags"]:
+        switch = "--" + flag.removeprefix("--no-")
+        if flag.startswith("--no-") and switch in spellings:
+            yield f"{switch} cannot be set to false. Leave it out, or give it a value."
+        else:
+            # `tp: 2` arrives as --tp, and stands for vLLM's short option -tp.
+            yield f"There is no flag {flag}. The nearest is {spellings.get(flag[1:]) or _nearest(flag, flags)}."
+
+
+def _unknown_variables(findings: Mapping[str, Any]) -> Iterator[str]:
+    for name, vllm_hint in sorted(findings["unknown_variables"].items()):
+        hint = vllm_hint or f"The nearest is {_nearest(name, findings['variables'])}."
+        yield f"It does not read the variable {name}. {hint}"
+
+
+def _nearest(word: str, known: Iterable[str]) -> str:
+    by_lower = {name.lower(): name for name in known}
+    completions = sorted((name for name in by_lower if name.startswith(word.lower())), key=len)
+    near = completions or difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0)
+    return by_lower[near[0]] if near else "none"
