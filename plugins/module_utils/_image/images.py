@@ -20,7 +20,6 @@ class Image:
     entrypoint: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     digests: tuple[str, ...] = ()
-    architecture: str = ""
 
     @property
     def serve_command(self) -> list[str]:
@@ -60,7 +59,6 @@ def find_image(reference: str) -> Image | None:
         entrypoint=tuple((details.get("Config") or {}).get("Entrypoint") or ()),
         tags=tuple(details.get("RepoTags") or ()),
         digests=tuple(details.get("RepoDigests") or ()),
-        architecture=details.get("Architecture", ""),
     )
 
 
