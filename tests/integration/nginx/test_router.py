@@ -1,0 +1,207 @@
+import json
+import os
+import random
+import re
+import select
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+ROUNDS = int(os.environ.get("NGINX_ROUNDS", "40"))
+WINDOW = 65536
+ENGINES = {"chat": "chat", "org/Chat-1B": "chat", "modèle": "chat", "embed": "embed", "org/Embed": "embed"}
+
+
+def in_a_file(body):
+    """http.client sends a list in chunks, and nginx keeps a body of unknown length in a file."""
+    return [body]
+
+
+places = pytest.mark.parametrize("place", [bytes, in_a_file], ids=["memory", "file"])
+
+
+@places
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('{"model":"embed"}', "embed"),
+        ('{"messages":[{"content":"hi"}],"model":"org/Embed","stream":true}', "embed"),
+        ('\ufeff \n{ "model"\t:\r\n"embed" }\n', "embed"),
+        (r'{"\u006d\u006F\u0064\u0065\u006c":"org\/\u0045mbed"}', "embed"),
+        ('{"model":"modèle"}', "chat"),
+        ('{"model":"embed","tools":[{"model":"chat"}],"x":{"model":"chat"}}', "embed"),
+        (r'{"model":"embed","a":"\",\"model\":\"chat","b":"\\","c":"]}"}', "embed"),
+        ('{"model":"embed","user":"model","stop":["model","chat"]}', "embed"),
+        ('{"model":"chat","model":"embed"}', "embed"),
+        ('{"model":"embed","t":NaN,"deep":' + "[" * 200 + "]" * 200 + "}", "embed"),
+        ('{"model":"embed","model":null}', "chat"),
+        ('{"x":{"model":"embed"}}', "chat"),
+        ('[{"model":"embed"}]', "chat"),
+        ('{"Model":"embed"}', "chat"),
+        ('{"model":""}', "chat"),
+        ('{"model":"embed","messages":[', "chat"),
+        ("not JSON", "chat"),
+        ("", "chat"),
+        ('{"model":"Embed"}', 404),
+        ('{"model":"__proto__"}', 404),
+        (r'{"model":"\ud800\u0000"}', 404),
+        ('{"model":"' + "é" * 5000 + '"}', 404),
+    ],
+    ids=lambda value: ascii(value)[:50],
+)
+def test_the_last_top_level_model_decides(edge, place, body, expected):
+    assert edge.engine_for(place(body.encode())) == expected
+
+
+def test_a_request_without_a_body_goes_to_the_first_model_that_the_key_may_use(edge):
+    assert edge.ask(None, method="GET")[1]["engine"] == "chat"
+    assert edge.ask(None, method="GET", client="limited")[1]["engine"] == "embed"
+
+
+def test_the_content_type_does_not_hide_json(edge):
+    assert edge.engine_for(b'{"model":"embed"}', content_type="application/x-www-form-urlencoded") == "embed"
+
+
+@pytest.mark.parametrize(
+    ("client", "names"),
+    [("anyone", list(ENGINES)), ("constructor", list(ENGINES)), ("limited", ["embed", "org/Embed"])],
+)
+def test_a_key_is_told_of_the_models_that_it_may_use(edge, client, names):
+    status, listing = edge.ask(None, method="GET", path="/v1/models", client=client)
+    assert (status, listing["object"], [model["id"] for model in listing["data"]]) == (200, "list", names)
+    status, answer = edge.ask(b'{"model":"gpt-4"}', client=client)
+    assert (status, answer["error"]["code"]) == (404, "model_not_found")
+    assert answer["error"]["message"] == f"The model 'gpt-4' does not exist. Available models: {', '.join(names)}."
+
+
+@places
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b'{"model":"chat"}', 404),
+        (b'{"model":"embed","model":"chat"}', 404),
+        (b'{"model":"embed","m\\u006fdel":"chat"}', 404),
+        (b'{"model":"chat","model":"embed"}', "embed"),
+        (b'{"model":"chat"', "embed"),
+        ('{"model":"chat"}'.encode("utf-16"), "embed"),
+    ],
+)
+def test_a_limited_key_never_reaches_another_engine(edge, place, body, expected):
+    assert edge.engine_for(place(body), client="limited") == expected
+
+
+@pytest.mark.parametrize("size", [100, 300_000])
+@pytest.mark.parametrize("order", [1, -1], ids=["field first", "file first"])
+@pytest.mark.parametrize(("name", "expected"), [("org/Embed", "embed"), ("other", 404), (None, "chat")])
+def test_an_upload_is_routed_by_its_model_field(edge, size, order, name, expected):
+    parts = [
+        b'name="%s"\r\n\r\n%s' % ((b"model", name.encode()) if name else (b"language", b"en")),
+        b'name="file"; filename="model"\r\nContent-Type: audio/wav\r\n\r\n' + random.Random(0).randbytes(size),
+    ]
+    body = b"".join(b"--B\r\nContent-Disposition: form-data; %s\r\n" % part for part in parts[::order]) + b"--B--\r\n"
+    assert edge.engine_for(body, content_type="multipart/form-data; boundary=B") == expected
+
+
+def random_json(rng, depth):
+    """Text and not a value, so that keys can repeat and any letter can be an escape."""
+
+    def string(text):
+        escaped = json.dumps(text, ensure_ascii=rng.random() < 0.5)
+        if text.isascii() and text.isalpha() and rng.random() < 0.3:
+            return re.sub(r"\w", lambda m: rng.choice([m[0], f"\\u{ord(m[0]):04x}", f"\\u{ord(m[0]):04X}"]), escaped)
+        return escaped
+
+    def gap():
+        return rng.choice(["", "", " ", "\n\t"])
+
+    def awkward():
+        text = "".join(rng.choices(['"', "\\", "{", "}", "[", "]", ":", ",", "model", "é", "😀"], k=rng.randrange(6)))
+        return string(text + "x" * rng.randrange(WINDOW * 2) * (rng.random() < 0.02) + text)
+
+    def member():
+        if rng.random() < 0.3:
+            return f"{gap()}{string('model')}{gap()}:{gap()}{string(rng.choice([*ENGINES, 'embed', 'other']))}"
+        return f"{gap()}{awkward()}{gap()}:{random_json(rng, depth + 1)}"
+
+    kind = rng.randrange(5 if depth < 4 else 3) if depth else 4
+    if kind == 4:
+        return "{" + ",".join(member() for _ in range(rng.randrange(7))) + gap() + "}"
+    if kind == 3:
+        return "[" + ",".join(random_json(rng, depth + 1) for _ in range(rng.randrange(5))) + "]"
+    return [awkward(), string("model"), rng.choice(["null", "-1.5e3", "true"])][kind]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_router_reads_the_same_model_as_python(edge, seed):
+    rng = random.Random(seed)
+    outcomes = set()
+    for _ in range(ROUNDS * 3):
+        body = random_json(rng, 0).encode()
+        expected = ENGINES.get(json.loads(body).get("model", "chat"), 404)
+        assert edge.engine_for(rng.choice([bytes, in_a_file])(body)) == expected, body[:2000]
+        outcomes.add(expected)
+    assert outcomes == {"chat", "embed", 404}
+
+
+@places
+def test_a_window_may_end_at_any_byte(edge, place):
+    head = rb'{"model":"embed","a":[{"model":"chat"}],"b":"\"]\\","c":"\\\"model\":\"chat'
+    for shift in range(len(head) + 4):
+        assert edge.engine_for(place(head + b"x" * (WINDOW - shift) + b'"}')) == "embed", shift
+
+
+@pytest.mark.parametrize("size", [99_999, 100_000, 131_073, 2**26])
+def test_a_large_body_arrives_whole(edge, size):
+    assert edge.engine_for(b'{"model":"embed","input":"'.ljust(size - 2, b"x") + b'"}') == "embed"
+
+
+def test_a_body_of_endless_keys_is_refused(edge):
+    status, answer = edge.ask(b'{"model":"embed"' + b',"padding":1' * 2000 + b"}")
+    assert (status, answer["error"]["code"]) == (413, "request_too_large")
+
+
+def test_others_are_served_while_a_body_is_read(edge):
+    with closing(edge.send(b'{"model":"embed","x":[' + b"[]," * 300_000 + b"0]}")) as slow:
+        for _ in range(20):
+            assert edge.engine_for(b"{}") == "chat"
+        assert not select.select([slow.sock], [], [], 0)[0]
+        assert json.load(slow.getresponse())["engine"] == "embed"
+
+
+@places
+def test_a_stream_flows_at_once_and_a_disconnect_cancels_it(edge, place):
+    response = edge.send(place(b'{"model":"embed"}'), path="/v1/stream").getresponse()
+    assert response.getheader("X-Model") == "embed"
+    assert response.readline() == b"data: first\n"
+    assert edge.cancelled.empty()
+    response.close()
+    assert edge.cancelled.get(timeout=60)
+
+
+def test_a_client_that_leaves_while_its_body_is_read_leaves_nothing_behind(edge):
+    def held():
+        files = [os.path.realpath(path) for path in Path(f"/proc/{edge.pid}/fd").iterdir()]
+        return [path for path in files if "/bodies/" in path] + list((edge.folder / "bodies").iterdir())
+
+    edge.send(b'{"model":"embed","x":[' + b"[]," * 100_000 + b"0]}").close()
+    assert edge.engine_for(b"{}") == "chat"
+    deadline = time.monotonic() + 60
+    while held():
+        assert time.monotonic() < deadline, held()
+        time.sleep(0.05)
+
+
+@places
+def test_limits_count_a_request_once(edge, place):
+    """The key may have one stream open, and make three requests."""
+    client = f"counted-{place.__name__}"
+    assert [edge.engine_for(place(b"{}"), client=client) for _ in range(4)] == ["chat", "chat", "chat", 429]
+
+
+def test_an_open_stream_counts_against_its_key(edge):
+    response = edge.send(b"{}", path="/v1/stream", client="counted-stream").getresponse()
+    assert edge.engine_for(b"{}", client="counted-stream") == 429
+    response.close()
+    assert edge.cancelled.get(timeout=60)
