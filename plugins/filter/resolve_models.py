@@ -1,0 +1,68 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: resolve_models
+short_description: Lay model entries over their profiles and check them
+version_added: 0.1.0
+author:
+  - sparkedge.inference maintainers (@sparkedge)
+description:
+  - Turns the entries of C(spark_vllm_models), as people type them, into whole descriptions with typed values.
+  - An entry's flags and variables override those of its profile, and V(null) removes one.
+  - Fails on an unknown key, a repeated name, an empty list, and a flag or variable that the role manages.
+positional: profile_dirs
+options:
+  _input:
+    description: The model entries, as a list or as its JSON or YAML text.
+    type: raw
+    required: true
+  profile_dirs:
+    description: Folders on the controller with more profiles. A profile there replaces a shipped one of the same name.
+    type: list
+    elements: str
+    default: []
+"""
+
+EXAMPLES = r"""
+- name: Show what a profile and an override come to
+  ansible.builtin.debug:
+    msg: "{{ [{'profile': 'qwen3.6-35b-a3b-fp8', 'concurrency': 16}] | sparkedge.inference.resolve_models }}"
+"""
+
+RETURN = r"""
+_value:
+  description:
+    - For each entry C(name), C(served_names), C(profile), C(repo), C(path), C(revision), C(image), C(task),
+      C(vllm_args), C(env), C(concurrency), C(accept_risk), C(port), C(nodes), C(chat_template), C(extra_files),
+      C(vllm_version), C(model_config), C(checkpoint_gib) and C(published_speed). What is unset is V(null).
+  type: list
+  elements: dict
+"""
+
+import re
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+from ..module_utils._errors import SparkedgeError
+from ..module_utils._settings.models import resolve_models
+from ..plugin_utils._profiles import load_profiles, parse_yaml
+
+
+def _resolve_models(entries: object, profile_dirs: object = None) -> list[dict[str, Any]]:
+    try:
+        # A survey's text area may hold YAML.
+        if isinstance(entries, str) and re.match(r"\s*(-|#|[\w-]+:\s|[\[{\s]+\w+:\s)", entries):
+            entries = parse_yaml(str(entries), "spark_vllm_models")
+        return resolve_models(entries, load_profiles(profile_dirs))
+    except SparkedgeError as error:
+        message = str(error)
+    raise AnsibleFilterError(message)  # outside the handler, where Ansible would print the message twice
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Any]:
+        return {"resolve_models": _resolve_models}

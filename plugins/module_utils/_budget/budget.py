@@ -1,0 +1,157 @@
+"""The unified_memory_budget module: its arguments in, its result out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, suggest
+from .._errors import SparkedgeError
+from .._meminfo import MEMINFO, read_meminfo
+from .._settings.environment import clean_env
+from .._settings.flags import clean_flags
+from .._settings.sources import parse_version
+from .._weights.info import model_info
+from .changes import advise
+from .forecast import Forecast, forecast
+from .model import Model
+from .pool import CPU, DEFAULT_FLOOR_GIB, DISCRETE, IDLE_SHARE, SPARK_CORES, UNIFIED, Pool, default_reserve
+from .report import render
+from .verdict import REFUSED, RISKY, Plan, Problem, worst
+
+_MODEL_KEYS = (
+    "accept_risk",
+    "checkpoint_gib",
+    "concurrency",
+    "env",
+    "model_config",
+    "name",
+    "path",
+    "vllm_args",
+    "vllm_version",
+)
+
+
+def budget(params: Mapping[str, Any]) -> dict[str, Any]:
+    """The result for the module's arguments. With `enforce`, a verdict that stops the run is an error."""
+    models = [read_model(entry, f"models[{index}]") for index, entry in enumerate(params["models"])]
+    result = assess(models, read_pool(params))
+    accepted = {model.name for model in models if model.accept_risk}
+    risky = {model["name"] for model in result["models"] if model["verdict"] == RISKY}
+    if params.get("enforce", True) and (result["verdict"] == REFUSED or risky - accepted):
+        raise SparkedgeError(
+            "\n".join([f"The memory forecast's verdict is '{result['verdict']}'.", *result["reasons"]]), **result
+        )
+    return {**result, "warnings": [note for model in result["models"] for note in model["notes"]]}
+
+
+def assess(models: Sequence[Model], pool: Pool) -> dict[str, Any]:
+    names = [model.name for model in models]
+    if len(set(names)) < len(names):
+        raise SparkedgeError(f"Each model needs a name of its own, and these are: {', '.join(names)}.")
+    plan = Plan(pool, [_forecast(model, pool) for model in models])
+    problems = plan.problems()
+    entries = [_entry(plan, one, problems) for one in plan.forecasts]
+    advice = list(advise(plan))
+    result = {
+        "verdict": worst(problems),
+        "reasons": [*(reason for reason, _ in advice), *(note for entry in entries for note in entry["notes"])],
+        "changes": [change for _, change in advice if change],
+        "host_left_gib": round(plan.left_gib, 2),
+        "pool": asdict(pool),
+        "models": entries,
+    }
+    return {**result, "report": render(result)}
+
+
+def read_pool(params: Mapping[str, Any]) -> Pool:
+    sizes = {
+        key: as_gib(params[key], key)
+        for key in ("floor_gib", "reserve_gib", "total_gib", "vram_gib")
+        if params.get(key) not in (None, "")
+    }
+    running = sum(as_gib(engine.get("budget_gib"), "running.budget_gib") for engine in params.get("running") or ())
+    meminfo = Path(params.get("meminfo") or MEMINFO)
+    is_this_host = meminfo == MEMINFO and "total_gib" not in sizes
+    cores = (os.cpu_count() or 1) if is_this_host else SPARK_CORES
+    if sizes.get("vram_gib"):  # the host's reserve and the guard's floor are not in this pool
+        total = sizes["vram_gib"]
+        return Pool(DISCRETE, total, max(0.0, total - running), running, 0.0, 0.0, cores)
+    if "total_gib" in sizes:
+        total, available = sizes["total_gib"], max(0.0, sizes["total_gib"] * IDLE_SHARE - running)
+    else:
+        memory = read_meminfo(meminfo)
+        total, available = memory["MemTotal"], memory["MemAvailable"]
+    if not total:
+        raise SparkedgeError("The host's total memory is given as 0. A DGX Spark has about 121.7 GiB.")
+    kind = CPU if params.get("device") == "cpu" else UNIFIED
+    reserve, floor = sizes.get("reserve_gib", default_reserve(total)), sizes.get("floor_gib", DEFAULT_FLOOR_GIB)
+    return Pool(kind, total, available, running, reserve, floor, cores)
+
+
+def read_model(entry: Mapping[str, Any], where: str) -> Model:
+    given = {key: value for key, value in entry.items() if value not in (None, "")}
+    # The role's other keys are none of the forecast's business, but a slip in one of ours would change the verdict.
+    for key in given.keys() - {*_MODEL_KEYS, "nodes"}:
+        if suggest(key, _MODEL_KEYS):
+            raise SparkedgeError(f"{where} has an unknown key '{key}'.{suggest(key, _MODEL_KEYS)}")
+    if "path" in given and not {"model_config", "checkpoint_gib"} <= given.keys():
+        given = {**model_info(path=as_text(given["path"], f"{where}.path")), **given}
+    for key in ("name", "model_config"):
+        if key not in given:
+            raise SparkedgeError(
+                f"{where} needs a `name`, and either `model_config` or the `path` of a model's folder."
+            )
+    flags = clean_flags(given.get("vllm_args"), f"{where}.vllm_args")
+    nodes = len(as_list(given.get("nodes"), f"{where}.nodes"))
+    if nodes > 1 and not any(name.endswith("_parallel_size") for name in flags):
+        flags["tensor_parallel_size"] = nodes
+    env = clean_env(given.get("env"), f"{where}.env")
+    return Model(
+        name=as_text(given["name"], f"{where}.name"),
+        model_config=as_mapping(given["model_config"], f"{where}.model_config"),
+        checkpoint_gib=as_gib(given["checkpoint_gib"], f"{where}.checkpoint_gib")
+        if "checkpoint_gib" in given
+        else None,
+        flags={name: value for name, value in flags.items() if value is not None},
+        env={name: value for name, value in env.items() if value is not None},
+        version=parse_version(given.get("vllm_version")),
+        concurrency=as_int(given["concurrency"], f"{where}.concurrency", minimum=1) if "concurrency" in given else None,
+        accept_risk=as_bool(given.get("accept_risk", False), f"{where}.accept_risk"),
+        task=str(given.get("task", "generate")),
+    )
+
+
+def _forecast(model: Model, pool: Pool) -> Forecast:
+    try:
+        return forecast(model, pool)
+    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
+        raise SparkedgeError(
+            f"{model.name}: its config.json or flags hold a value of the wrong kind ({error}). "
+            "Give config.json as published, with its counts as plain numbers."
+        ) from error
+
+
+def _entry(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> dict[str, Any]:
+    name = one.model.name
+    warning = f"if the overhead is high, the KV cache will not hold one request ({one.request_gib:.2f} GiB)"
+    tight = [f"{warning}; `concurrency` pins its size"] if one.is_tight and one.holds_one_request else []
+    return {
+        "name": name,
+        "verdict": worst([problem for problem in problems if problem.model in (None, name)]),
+        "max_model_len": one.length,
+        "request_gib": round(one.request_gib, 6),
+        "kv_gib": round(one.kv.likely, 3),
+        "kv_gib_range": [round(one.kv.low, 3), round(one.kv.high, 3)],
+        "max_concurrency": round(one.max_concurrency, 2),
+        "weights_gib": round(one.weights_gib, 2),
+        "budget_gib": round(one.budget_gib, 2),
+        "peak_gib": round(plan.peak(one)[0], 2),
+        "max_jobs": plan.jobs(one),
+        "gapless": plan.is_gapless(one),
+        "vllm_args": one.flags,
+        "notes": [f"{name}: {note}." for note in (*one.notes, *tight)],
+    }

@@ -1,0 +1,119 @@
+"""What the forecast knows of one model: its config.json, its size, its flags and its vLLM."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from .._coerce import as_mapping
+
+# Where the version is unknown, the behaviour of this one is assumed.
+ASSUMED_VERSION = (0, 21)
+
+_NESTED = ("thinker_config", "text_config", "llm_config", "language_config")
+_OTHER_NAMES = {
+    "hidden_size": ("n_embd", "d_model", "dim"),
+    "max_position_embeddings": ("n_positions", "max_seq_len", "seq_length", "max_sequence_length"),
+    "num_attention_heads": ("n_head", "n_heads", "num_heads"),
+    "num_hidden_layers": ("n_layer", "n_layers", "num_layers"),
+    "num_key_value_heads": ("n_kv_heads", "num_kv_heads", "multi_query_group_num"),
+    "layer_types": ("layers_block_type",),
+    "rope_scaling": ("rope_parameters",),
+    "mamba_num_heads": ("mamba_n_heads",),
+    "mamba_head_dim": ("mamba_d_head",),
+    "n_groups": ("mamba_n_groups",),
+    "ssm_state_size": ("mamba_d_state",),
+    "conv_kernel": ("mamba_d_conv",),
+    "chunk_size": ("mamba_chunk_size",),
+}
+# What Transformers fills in where a published config.json is silent.
+_FAMILY_DEFAULTS: dict[str, dict[str, Any]] = {
+    "cohere2": {"sliding_window_pattern": 4},
+    "gemma2": {"sliding_window_pattern": 2, "sliding_window": 4096, "head_dim": 256},
+    "gemma3": {
+        "sliding_window_pattern": 6,
+        "sliding_window": 4096,
+        "head_dim": 256,
+        "num_attention_heads": 8,
+        "num_key_value_heads": 4,
+        "max_position_embeddings": 131072,
+    },
+    "gptoss": {"sliding_window_pattern": 2, "sliding_window": 128, "head_dim": 64},
+    "mistral": {"sliding_window_pattern": 0},
+    "mixtral": {"sliding_window_pattern": 0},
+    "phi3": {"sliding_window_pattern": 0},
+    "starcoder2": {"sliding_window_pattern": 0},
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    model_config: Mapping[str, Any]
+    checkpoint_gib: float | None
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    version: tuple[int, int] | None = None
+    concurrency: int | None = None
+    accept_risk: bool = False
+    task: str = "generate"
+
+    def since(self, major: int, minor: int) -> bool:
+        return (self.version or ASSUMED_VERSION) >= (major, minor)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The language model's settings in one flat mapping, under today's names and with hf_overrides applied."""
+        config: dict[str, Any] = {}
+        for source in (self.model_config, as_mapping(self.flags.get("hf_overrides"), "hf_overrides")):
+            flat = dict(source)
+            for key in _NESTED:
+                flat.update(as_mapping(flat.pop(key, None), key))
+            config.update({key: value for key, value in flat.items() if value is not None})
+        for name, others in _OTHER_NAMES.items():
+            for other in (other for other in others if other in config):
+                config.setdefault(name, config[other])
+        return {**_FAMILY_DEFAULTS.get(_family(config), {}), **config}
+
+    @property
+    def family(self) -> str:
+        """The architecture in one spelling: gpt_oss and GptOssForCausalLM are both "gptoss"."""
+        return _family(self.config)
+
+    @property
+    def tensor_parallel(self) -> int:
+        return int(self.flags.get("tensor_parallel_size", 1))
+
+    @property
+    def speculation(self) -> dict[str, Any]:
+        return as_mapping(self.flags.get("speculative_config"), "speculative_config")
+
+    @property
+    def speculative_tokens(self) -> int:
+        return int(self.speculation.get("num_speculative_tokens") or 1) if self.speculation else 0
+
+    @property
+    def drafter(self) -> str | None:
+        """ "mtp" for the model's own extra layer, "model" for a second model, None where drafts cost no memory."""
+        method = str(self.speculation.get("method") or self.speculation.get("model") or "mtp").lower()
+        if not self.speculation or "ngram" in method or method == "suffix":
+            return None
+        return "mtp" if method.endswith("mtp") else "model"
+
+    @property
+    def longest_context(self) -> int | None:
+        """The max_model_len that vLLM derives from config.json."""
+        length = self.config.get("max_position_embeddings")
+        rope = as_mapping(self.config.get("rope_scaling"), "rope_scaling")
+        kind = rope.get("rope_type") or rope.get("type")
+        if length and kind not in (None, "llama3", "longrope", "su") and self.family != "gemma3":
+            original = rope.get("original_max_position_embeddings", length) if kind == "yarn" else length
+            length = original * (rope.get("factor") or 1)
+        return int(length) if length else None
+
+
+def _family(config: Mapping[str, Any]) -> str:
+    name = str(config.get("model_type") or next(iter(config.get("architectures") or ()), ""))
+    return name.partition("For")[0].lower().replace("_", "").replace("-", "").removesuffix("model").removesuffix("text")

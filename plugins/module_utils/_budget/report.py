@@ -1,0 +1,94 @@
+"""The forecast as text for a person: a table, a bar of the pool, and the reasons."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_BAR_WIDTH = 80
+_TEXT_WIDTH = 100
+_POOLS = {"unified": "unified memory", "discrete": "GPU memory", "cpu": "memory, with no GPU"}
+
+
+def render(result: Mapping[str, Any]) -> str:
+    pool, models = result["pool"], result["models"]
+    header = ("Model", "Verdict", "Context", "Users", "Weights", "KV cache", "Budget", "Peak", "Switch")
+    rows = [(*columns(model), _switch(model, pool)) for model in models]
+    paragraphs = [
+        f"Verdict: {result['verdict']}\n{describe_pool(pool)}",
+        table(header, rows),
+        _bar(result),
+        *(wrap(reason) for reason in result["reasons"]),
+        LEGEND,
+    ]
+    return "\n\n".join(paragraphs)
+
+
+LEGEND = "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number."
+
+
+def describe_pool(pool: Mapping[str, Any]) -> str:
+    running = f", and {pool['running_gib']:.1f} held by running engines" if pool["running_gib"] else ""
+    return (
+        f"Pool: {pool['total_gib']:.1f} GiB of {_POOLS[pool['kind']]}; {pool['available_gib']:.1f} available{running}"
+    )
+
+
+def columns(model: Mapping[str, Any]) -> tuple[str, ...]:
+    low, high = model["kv_gib_range"]
+    spread = f" ({low:.0f}-{high:.0f})" if high > low else ""
+    return (
+        model["name"],
+        model["verdict"],
+        f"{model['max_model_len']:,}",
+        f"{int(model['max_concurrency'])}",
+        f"{model['weights_gib']:.1f}",
+        f"{model['kv_gib']:.1f}{spread}",
+        f"{model['budget_gib']:.1f}",
+        f"{model['peak_gib']:.1f}",
+    )
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first two columns are words and stand left; the others stand right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows)]
+    lines = [
+        [cell.ljust(width) if index < 2 else cell.rjust(width) for index, (cell, width) in enumerate(zip(row, widths))]
+        for row in (header, ["-" * width for width in widths], *rows)
+    ]
+    return "\n".join("  ".join(line).rstrip() for line in lines)
+
+
+def wrap(text: str) -> str:
+    return textwrap.fill(text, _TEXT_WIDTH, initial_indent="* ", subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _switch(model: Mapping[str, Any], pool: Mapping[str, Any]) -> str:
+    """What clients see if deploying has to restart this model."""
+    if model["verdict"] == "refused":
+        return "-"
+    return "first start" if not pool["running_gib"] else "no gap" if model["gapless"] else "gap"
+
+
+def _bar(result: Mapping[str, Any]) -> str:
+    pool, left = result["pool"], result["host_left_gib"]
+    weights, kv, budgets = (
+        sum(model[key] for model in result["models"]) for key in ("weights_gib", "kv_gib", "budget_gib")
+    )
+    parts = [
+        ("W", "weights", weights),
+        ("o", "overhead", max(0.0, budgets - weights - kv)),
+        ("K", "KV cache", kv),
+        (".", "spare", max(0.0, left - pool["reserve_gib"])),
+        ("R", "reserve", max(0.0, min(left, pool["reserve_gib"]))),
+    ]
+    cells_per_gib = _BAR_WIDTH / max(pool["total_gib"], sum(size for *_, size in parts))
+    bar, end = "", 0.0
+    for mark, _, size in parts:
+        end += size
+        bar += mark * (round(end * cells_per_gib) - len(bar))
+    legend = "   ".join(f"{mark} {label} {size:.1f}" for mark, label, size in parts if size >= 0.05)
+    limit = pool["total_gib"] - pool["reserve_gib"]
+    pointer = [f"budgets may reach {limit:.1f} ^".rjust(round(limit * cells_per_gib) + 1)] if budgets > limit else []
+    return "\n".join([f"[{bar}]", *pointer, f" {legend}"])

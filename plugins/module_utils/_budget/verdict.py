@@ -1,0 +1,137 @@
+"""All the models of a host together: the peaks of their starts, and what stands in their way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from .compilers import TYPICAL_JOB_GIB, max_jobs
+from .footprint import load_peak
+from .forecast import Forecast
+from .pool import UNIFIED, Pool
+
+FITS, RISKY, REFUSED = "fits", "risky", "refused"
+
+# With MTP, vLLM's profiling run has gone this far past the budget.
+_MTP_OVERSHOOT_GIB = 10.0
+
+
+class Problem(NamedTuple):
+    verdict: str
+    kind: str
+    model: str | None  # None where it is the sum that does not fit
+    text: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    pool: Pool
+    forecasts: Sequence[Forecast]
+
+    @property
+    def budgets_gib(self) -> float:
+        return sum(forecast.budget_gib for forecast in self.forecasts)
+
+    @property
+    def left_gib(self) -> float:
+        return self.pool.total_gib - self.budgets_gib
+
+    def jobs(self, forecast: Forecast) -> int:
+        """MAX_JOBS: the model's own, or what the headroom allows once every model serves."""
+        own = forecast.model.env.get("MAX_JOBS", "")
+        headroom_gib = self.pool.usable_gib - self.budgets_gib - self.pool.floor_gib
+        return int(own) if own.isdigit() else max_jobs(headroom_gib, self.pool.cores)
+
+    def peak(self, forecast: Forecast) -> tuple[float, str]:
+        """All that the engine holds at the worst moment of its start, and what it is doing then."""
+        peaks = [(forecast.use_gib, "allocating its KV cache"), load_peak(forecast.model, self.pool)]
+        if self.pool.kind == UNIFIED:
+            jobs = self.jobs(forecast)
+            peaks.append((forecast.use_gib + jobs * TYPICAL_JOB_GIB, f"compiling kernels with MAX_JOBS={jobs}"))
+            if forecast.model.drafter and not forecast.pinned:
+                peaks.append((forecast.use_gib + _MTP_OVERSHOOT_GIB, "profiling with speculative decoding"))
+        return max(peaks)
+
+    def is_gapless(self, forecast: Forecast) -> bool:
+        """Whether the model can start while every running engine goes on serving."""
+        pool = self.pool
+        beside = replace(pool, total_gib=pool.total_gib - pool.running_gib, running_gib=0.0)
+        return not Plan(beside, [forecast]).problems()
+
+    def problems(self) -> list[Problem]:
+        found = [problem for forecast in self.forecasts for problem in _own_problems(forecast)]
+        found += self._steady_problems()
+        return [*found, *self._peak_problems(steady_state_fits=all(problem.model for problem in found))]
+
+    def _steady_problems(self) -> Iterator[Problem]:
+        pool, budgets = self.pool, self.budgets_gib
+        shares = " + ".join(f"{f.model.name} {f.budget_gib:.1f}{_default_remark(f)}" for f in self.forecasts)
+        left = pool.usable_gib - sum(forecast.use_gib for forecast in self.forecasts)
+        if self.left_gib < pool.reserve_gib - 1e-9:
+            outcome = f"leaves {self.left_gib:.1f} of" if self.left_gib >= 0 else "exceeds all"
+            reserve = f", and the host's reserve is {pool.reserve_gib:.1f} GiB" if pool.reserve_gib else ""
+            text = f"A budget of {budgets:.1f} GiB ({shares}) {outcome} {pool.total_gib:.1f} GiB{reserve}."
+            yield Problem(REFUSED, "reserve", None, text)
+        elif budgets > pool.usable_gib or left < pool.floor_gib:
+            credit = f", counting {pool.running_gib:.1f} GiB from the running engines" if pool.running_gib else ""
+            text = (
+                f"A budget of {budgets:.1f} GiB ({shares}) and the guard's floor of {pool.floor_gib:.1f} GiB need more "
+                f"than the {pool.usable_gib:.1f} GiB available (MemAvailable{credit}). Other work holds the rest: "
+                f"freeing {max(budgets - pool.usable_gib, pool.floor_gib - left) + 0.05:.1f} GiB would make room."
+            )
+            yield Problem(REFUSED, "available", None, text)
+
+    def _peak_problems(self, steady_state_fits: bool) -> Iterator[Problem]:
+        # Engines start one at a time, and any of them may be the last.
+        in_use = sum(forecast.use_gib for forecast in self.forecasts)
+        for forecast in self.forecasts:
+            peak, cause = self.peak(forecast)
+            lowest = self.pool.usable_gib - (in_use - forecast.use_gib) - peak
+            # Where the steady state is too large, only a peak that a smaller budget would not mend is news.
+            is_news = steady_state_fits or (
+                len(self.forecasts) == 1 and peak == load_peak(forecast.model, self.pool)[0]
+            )
+            if lowest < self.pool.floor_gib and is_news:
+                text = (
+                    f"{forecast.model.name}: its start may peak at {peak:.1f} GiB while {cause}. That would leave "
+                    f"{max(0.0, lowest):.1f} GiB available, under the guard's floor of {self.pool.floor_gib:.1f} GiB."
+                )
+                yield Problem(RISKY, "peak", forecast.model.name, text)
+
+
+def worst(problems: Sequence[Problem]) -> str:
+    return max((problem.verdict for problem in problems), key=(FITS, RISKY, REFUSED).index, default=FITS)
+
+
+def _default_remark(forecast: Forecast) -> str:
+    by_default = not (forecast.pinned or forecast.model.concurrency or "gpu_memory_utilization" in forecast.model.flags)
+    return f" at vLLM's default utilization of {forecast.flags['gpu_memory_utilization']}" if by_default else ""
+
+
+def _own_problems(forecast: Forecast) -> Iterator[Problem]:
+    """The grounds on which vLLM would refuse to start."""
+    model = forecast.model
+
+    def refusal(kind: str, text: str) -> Problem:
+        return Problem(REFUSED, kind, model.name, f"{model.name}: {text}")
+
+    if model.checkpoint_gib is None:
+        yield refusal("size", "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
+    heads = model.config.get("num_attention_heads")
+    if heads and heads % model.tensor_parallel:
+        yield refusal("heads", f"its {heads} attention heads do not divide among {model.tensor_parallel} ranks.")
+    longest = max(model.longest_context or forecast.length, model.config.get("model_max_length", 0))
+    if forecast.length > longest and model.env.get("VLLM_ALLOW_LONG_MAX_MODEL_LEN", "").lower() not in ("1", "true"):
+        yield refusal("context", f"max_model_len is {forecast.length}, and its config.json allows {longest}.")
+    if not forecast.holds_one_request:
+        fixed = f"{forecast.weights_gib:.1f} GiB of weights and about {forecast.overhead_gib:.1f} GiB of overhead"
+        budget, cache = f"its budget of {forecast.claim_gib:.1f} GiB", f"{forecast.kv.likely:.2f} GiB"
+        if forecast.pinned:
+            have = f"its KV cache is pinned at {cache}"
+        else:
+            have = (
+                f"{fixed} leave {cache} of {budget} as KV cache" if forecast.kv.likely else f"{fixed} exceed {budget}"
+            )
+        need = f", and one request of {forecast.length} tokens needs {forecast.request_gib:.2f} GiB"
+        yield refusal("cache", f"{have}{need if forecast.blocks else ''}.")

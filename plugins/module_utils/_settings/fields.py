@@ -1,0 +1,70 @@
+"""The single fields of a model's entry."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .._coerce import as_mapping, as_text, reject_unknown
+from .._errors import SparkedgeError
+
+_TASKS = {"generate": "generate", "chat": "generate", "embed": "embed", "embedding": "embed", "embeddings": "embed"}
+
+
+def given_keys(typed: object, where: str) -> dict[str, Any]:
+    """The keys that have a value: a survey sends a question that was left open as empty text."""
+    items = as_mapping(typed, where).items()
+    return {key.lower().replace("-", "_"): value for key, value in items if value not in (None, "")}
+
+
+def as_served_name(value: object, where: str) -> str:
+    name = as_text(value, f"{where}.name")
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,99}", name):
+        raise SparkedgeError(
+            f"{where} has the name '{name}'. Start with a letter or digit, and go on with those and . _ - : /."
+        )
+    return name
+
+
+def as_task(value: object, name: str) -> str:
+    task = _TASKS.get(as_text(value, name).lower())
+    if task is None:
+        raise SparkedgeError(f"{name} must be generate or embed, not {value!r}.")
+    return task
+
+
+def as_revision(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise SparkedgeError(f"{name} was read as {value!r}, which may not be what you typed. Put it in quotes.")
+    revision = as_text(value, name)
+    if not re.fullmatch(r"\w[\w./+-]*", revision) or ".." in revision:
+        raise SparkedgeError(f"{name} must be a branch, a tag or a commit, not '{revision}'.")
+    return revision.lower() if re.fullmatch(r"[0-9A-Fa-f]{40}", revision) else revision
+
+
+def as_folder(value: object, name: str) -> str:
+    folder = as_text(value, name).rstrip("/")
+    if not folder.startswith("/"):
+        raise SparkedgeError(f"{name} must be a model's folder on the Spark, starting with /, not '{value}'.")
+    return folder
+
+
+def as_chat_template(value: object, name: str) -> str:
+    if "{" not in as_text(value, name):
+        raise SparkedgeError(
+            f"{name} must be the template's text. Read a file with lookup('ansible.builtin.file', ...)."
+        )
+    return "".join(str(value))  # a plain string, so that Ansible does not render the template itself
+
+
+def as_extra_file(item: object, where: str) -> dict[str, str]:
+    given = given_keys(item, f"Each of {where}")
+    reject_unknown(given, ("name", "sha256", "url"), where)
+    url = as_text(given.get("url", ""), f"{where}.url")
+    sha256 = as_text(given.get("sha256", ""), f"{where}.sha256").lower().removeprefix("sha256:")
+    name = as_text(given.get("name", url.partition("?")[0].rpartition("/")[2]), f"{where}.name")
+    if not re.match(r"https?://", url) or not re.fullmatch(r"[0-9a-f]{64}", sha256):
+        raise SparkedgeError(f"Each of {where} needs an http(s) `url` and a `sha256` of 64 hex digits.")
+    if not re.fullmatch(r"\w[\w.+-]*", name):
+        raise SparkedgeError(f"{where} has the name '{name}'. Give a plain file name as `name`.")
+    return {"url": url, "sha256": sha256, "name": name}

@@ -1,0 +1,208 @@
+"""The inventory's model entries, laid over their profiles and checked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, reject_unknown, suggest
+from .._errors import SparkedgeError
+from .environment import clean_env
+from .fields import as_chat_template, as_extra_file, as_folder, as_revision, as_served_name, as_task, given_keys
+from .flags import clean_flags
+from .sources import parse_image, parse_repo, version_of_image
+
+_RECIPE_KEYS = (
+    "chat_template",
+    "concurrency",
+    "env",
+    "extra_files",
+    "image",
+    "path",
+    "repo",
+    "revision",
+    "task",
+    "vllm_args",
+)
+_ENTRY_KEYS = (*_RECIPE_KEYS, "accept_risk", "aliases", "name", "nodes", "port", "profile")
+_ABOUT_THE_WEIGHTS = ("checkpoint_gib", "model_config", "published_speed")
+_PROFILE_KEYS = (*_RECIPE_KEYS, *_ABOUT_THE_WEIGHTS, "differences", "risk", "sources", "summary", "vllm_version")
+
+_ROLE_OWNS = {
+    "api_key": "Set spark_vllm_api_key, which keeps it out of the process list.",
+    "config": "Write its flags in vllm_args, where the memory forecast sees them.",
+    "headless": "Set the model's `nodes`.",
+    "hf_token": "Set spark_vllm_hf_token.",
+    "host": "Set spark_vllm_address.",
+    "master_addr": "Set the model's `nodes`.",
+    "model": "Set the model's `repo` or `path`.",
+    "nnodes": "Set the model's `nodes`.",
+    "node_rank": "Set the model's `nodes`.",
+    "port": "Set `port` beside the model's `name`.",
+    "revision": "Set `revision` beside the model's `repo`.",
+    "served_model_name": "Set the model's `name` and `aliases`.",
+    "HF_TOKEN": "Set spark_vllm_hf_token.",
+    "HUGGING_FACE_HUB_TOKEN": "Set spark_vllm_hf_token.",
+    "VLLM_API_KEY": "Set spark_vllm_api_key.",
+}
+_SIZING_FLAGS = ("gpu_memory_utilization", "kv_cache_memory_bytes")
+_DEFAULT_UTILIZATION = 0.7
+_DEFAULT_EMBED_CONCURRENCY = 4
+
+
+def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One whole, plain description for each entry of spark_vllm_models."""
+    listed = as_list(entries, "spark_vllm_models")
+    if not listed:
+        raise SparkedgeError(
+            "spark_vllm_models is empty. Name at least one model; to remove every model, run the teardown playbook."
+        )
+    models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles) for index, entry in enumerate(listed)]
+    _reject_repeats([model["name"] for model in models], "name")
+    _reject_repeats([name for model in models for name in model["served_names"]], "name or alias")
+    _reject_repeats([model["port"] for model in models if model["port"]], "port")
+    for model in models:
+        # Where two entries share a repository, its id reaches the first.
+        if model["repo"] and not any(model["repo"] in other["served_names"] for other in models):
+            model["served_names"].insert(1, model["repo"])
+    return models
+
+
+def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(typed, str) and not typed.lstrip().startswith("{"):
+        typed = {"repo" if "/" in typed else "profile": typed}
+    entry = given_keys(typed, where)
+    reject_unknown(entry, _ENTRY_KEYS, where)
+    profile = _find_profile(entry["profile"], where, profiles) if "profile" in entry else None
+    recipe = _overlay(_read_profile(profile, profiles) if profile else {}, _read_recipe(entry, where))
+    if not recipe.get("repo") and not recipe.get("path"):
+        raise SparkedgeError(f"{where} names no model. Give it a `profile`, a `repo` or a `path`.")
+    if "image" not in recipe:
+        raise SparkedgeError(f"{where} has no `image`. Give one, such as nvcr.io/nvidia/vllm:26.05.post1-py3.")
+
+    flags = recipe["vllm_args"]
+    pools = flags.get("runner") == "pooling" or "embed" in (flags.get("convert"), flags.get("task"))
+    task = recipe.get("task") or ("embed" if pools else "generate")
+    if not _is_sized(recipe) and task == "embed":
+        recipe["concurrency"] = _DEFAULT_EMBED_CONCURRENCY
+    elif not _is_sized(recipe):
+        flags["gpu_memory_utilization"] = _DEFAULT_UTILIZATION
+    nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
+    _reject_repeats(nodes, "node")
+    if len(nodes) > 1:
+        _spread(flags, len(nodes), clean_flags(entry.get("vllm_args"), where), where)
+
+    default_name = profile or (recipe.get("repo") or recipe["path"]).rpartition("/")[2]
+    names = [entry.get("name", default_name), *as_list(entry.get("aliases"), f"{where}.aliases")]
+    served_names = list(dict.fromkeys(as_served_name(name, where) for name in names))
+    return {
+        **dict.fromkeys(("repo", "path", "concurrency", "chat_template", *_ABOUT_THE_WEIGHTS)),
+        "revision": "main",
+        "extra_files": [],
+        "vllm_version": version_of_image(recipe["image"]),
+        **recipe,
+        "name": re.sub(r"[^a-z0-9_.-]", "-", served_names[0].lower()),
+        "served_names": served_names,
+        "profile": profile,
+        "task": task,
+        "accept_risk": as_bool(entry.get("accept_risk", False), f"{where}.accept_risk"),
+        # The second port of a model is 10000 higher.
+        "port": as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
+        "nodes": nodes,
+    }
+
+
+def _find_profile(typed: object, where: str, profiles: Mapping[str, Any]) -> str:
+    name = re.sub(r"\.ya?ml$", "", as_text(typed, f"{where}.profile").lower())
+    if name not in profiles:
+        advice = suggest(name.rpartition("/")[2], profiles) or f" The profiles are: {', '.join(sorted(profiles))}."
+        raise SparkedgeError(f"{where} names the profile '{name}', which does not exist.{advice}")
+    return name
+
+
+def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
+    where = f"profile {name}"
+    profile = given_keys(profiles[name], where)
+    reject_unknown(profile, _PROFILE_KEYS, where)
+    readers = {
+        "checkpoint_gib": as_gib,
+        "model_config": as_mapping,
+        "published_speed": as_mapping,
+        "vllm_version": as_text,
+    }
+    facts = {key: read(profile[key], f"{where}.{key}") for key, read in readers.items() if key in profile}
+    return {**_read_recipe(profile, where), **facts}
+
+
+def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """The keys that a profile and an entry share, cleaned."""
+    recipe: dict[str, Any] = {
+        "vllm_args": clean_flags(given.get("vllm_args"), f"{where}.vllm_args"),
+        "env": clean_env(given.get("env"), f"{where}.env"),
+    }
+    for section in ("vllm_args", "env"):
+        for name in recipe[section]:
+            # argparse takes any unique start of a flag for the flag.
+            for owned in (owned for owned in _ROLE_OWNS if owned.startswith(name) and len(name) > 2):
+                raise SparkedgeError(f"{where}.{section} sets {owned}, which the role manages. {_ROLE_OWNS[owned]}")
+    if "repo" in given and "path" in given:
+        raise SparkedgeError(f"{where} has both `repo` and `path`. Keep one.")
+    if "repo" in given:
+        recipe["repo"], revision = parse_repo(given["repo"], f"{where}.repo")
+        recipe.update({"revision": revision} if revision else {})
+    readers = {
+        "chat_template": as_chat_template,
+        "concurrency": lambda value, name: as_int(value, name, minimum=1),
+        "extra_files": lambda value, name: [as_extra_file(item, name) for item in as_list(value, name)],
+        "image": parse_image,
+        "path": as_folder,
+        "revision": as_revision,
+        "task": as_task,
+    }
+    recipe.update({key: read(given[key], f"{where}.{key}") for key, read in readers.items() if key in given})
+    for flag in _SIZING_FLAGS:
+        if "concurrency" in recipe and recipe["vllm_args"].get(flag):
+            raise SparkedgeError(f"{where} sets both concurrency and {flag}, which follows from it. Keep one.")
+    return recipe
+
+
+def _overlay(profile: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
+    """The entry over its profile, less whatever the profile says about a part that the entry replaces."""
+    stale: list[str] = []
+    if any(entry.get(key, profile.get(key)) != profile.get(key) for key in ("repo", "path")):
+        stale += ["repo", "path", "revision", *_ABOUT_THE_WEIGHTS]
+    if entry.get("image", profile.get("image")) != profile.get("image"):
+        stale += ["vllm_version"]
+    if _is_sized(entry):
+        stale += ["concurrency", *_SIZING_FLAGS]
+    recipe = {**{key: value for key, value in profile.items() if key not in stale}, **entry}
+    for section in ("vllm_args", "env"):
+        inherited = {
+            name: value
+            for name, value in profile.get(section, {}).items()
+            if name not in _SIZING_FLAGS or name not in stale
+        }
+        recipe[section] = {name: value for name, value in {**inherited, **entry[section]}.items() if value is not None}
+    return recipe
+
+
+def _is_sized(recipe: Mapping[str, Any]) -> bool:
+    return "concurrency" in recipe or any(recipe["vllm_args"].get(flag) for flag in _SIZING_FLAGS)
+
+
+def _spread(flags: dict[str, Any], nodes: int, own_flags: Mapping[str, Any], where: str) -> None:
+    sizes = ("tensor_parallel_size", "pipeline_parallel_size", "data_parallel_size")
+    if not any(own_flags.get(size) for size in sizes):
+        flags["tensor_parallel_size"] = nodes
+    ranks = flags.get(sizes[0], 1) * flags.get(sizes[1], 1) * flags.get(sizes[2], 1)
+    if ranks % nodes:
+        raise SparkedgeError(
+            f"{where} has {nodes} nodes, but its parallel sizes make {ranks} ranks. Leave tensor_parallel_size out."
+        )
+
+
+def _reject_repeats(values: list[Any], what: str) -> None:
+    for index, value in enumerate(values):
+        if value in values[:index]:
+            raise SparkedgeError(f"spark_vllm_models has the {what} '{value}' twice. Change or remove one.")

@@ -1,0 +1,61 @@
+"""The catalogue of model profiles: YAML files on the controller."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..module_utils._budget.budget import assess, read_model
+from ..module_utils._budget.pool import Pool
+from ..module_utils._budget.report import LEGEND, columns, describe_pool, table, wrap
+from ..module_utils._coerce import as_list, as_text
+from ..module_utils._errors import SparkedgeError
+from ..module_utils._settings.models import resolve_models
+
+SHIPPED = Path(__file__).parents[2] / "roles" / "spark_vllm" / "profiles"
+
+
+def load_profiles(folders: object = None) -> dict[str, Any]:
+    """Each profile by its file's name. A later folder wins over an earlier one, and any over the shipped profiles."""
+    name = "spark_vllm_profile_dirs"
+    profiles = {}
+    for folder in (SHIPPED, *(Path(as_text(item, name)).expanduser() for item in as_list(folders, name))):
+        if not folder.is_dir():
+            raise SparkedgeError(f"{name} has {folder.absolute()}, which is not a folder on the controller.")
+        for file in sorted(folder.iterdir()):
+            if file.suffix in (".json", ".yaml", ".yml") and not file.name.startswith("."):
+                profiles[file.stem.lower()] = parse_yaml(file.read_bytes(), str(file))
+    return profiles
+
+
+def parse_yaml(text: str | bytes, where: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        problem = getattr(error, "problem", None) or "save it as UTF-8 text"
+        raise SparkedgeError(f"{where} is not valid YAML{place}: {problem}.") from None
+
+
+def survey(profiles: Mapping[str, Any], pool: Pool) -> dict[str, Any]:
+    """The forecast for each profile alone in the pool, as data and as a table."""
+    entries, rows, remarks = [], [], []
+    for name in sorted(profiles):
+        (model,) = resolve_models([{"profile": name}], profiles)
+        if model["model_config"] is None or model["checkpoint_gib"] is None:
+            remarks.append(f"{name}: has no model_config and checkpoint_gib. Plan it as a model, which asks the Hub.")
+            continue
+        result = assess([read_model(model, f"profile {name}")], pool)
+        speed = (model["published_speed"] or {}).get("tokens_per_second", {})
+        entries.append({**result["models"][0], "reasons": result["reasons"]})
+        rows.append((*columns(result["models"][0]), str(speed.get("1", "-"))))
+        remarks += [reason if reason.startswith(name) else f"{name}: {reason}" for reason in result["reasons"]]
+        remarks += [f"{name}: {profiles[name]['risk']}"] if profiles[name].get("risk") else []
+    header = ("Profile", "Verdict", "Context", "Users", "Weights", "KV cache", "Budget", "Peak", "Tok/s")
+    legend = f"{LEGEND}\nTok/s is what the profile's source published for one stream."
+    paragraphs = [describe_pool(vars(pool)), table(header, rows), *map(wrap, remarks), legend]
+    return {"profiles": entries, "report": "\n\n".join(paragraphs)}
