@@ -36,6 +36,10 @@ def _become(command: Sequence[str]) -> NoReturn:
     os.execvp(command[0], list(command))
 
 
+def _at_terminal() -> bool:
+    return os.isatty(0) and os.isatty(1)
+
+
 def _build() -> None:
     with ThreadPoolExecutor() as pool:
         jobs = [pool.submit(engines.publish, image) for image in engines.IMAGES]
@@ -63,7 +67,7 @@ def _control(options: argparse.Namespace) -> None:
     elif options.action == "down":
         hosts.down()
     elif options.action == "exec":
-        _become(commands.on_host(options.host, options.command or ["bash"], terminal=os.isatty(0) and os.isatty(1)))
+        _become(commands.on_host(options.host, options.command or ["bash"], _at_terminal()))
     elif options.action == "load":
         hosts.execute(options.host, "docker", "pull", engines.publish(options.image))
 
@@ -74,8 +78,9 @@ def main(program: str, arguments: Sequence[str]) -> None:
         _become(commands.playbook(arguments, os.environ.get("LAB_INVENTORY") or commands.DEMO_INVENTORY))
     if program == "client":
         edge, spark = os.environ.get("LAB_EDGE") or "edge1", os.environ.get("LAB_SPARK") or "spark1"
-        os.environ.update(commands.client_environment(host_named(edge), host_named(spark)))
-        _become(commands.on_client(arguments or ["bash"], terminal=os.isatty(0) and os.isatty(1)))
+        environment = commands.client_environment(host_named(edge), host_named(spark))
+        os.environ.update(environment)
+        _become(commands.on_client(arguments or ["bash"], environment, _at_terminal()))
     _control(_parser().parse_args(arguments))
 
 

@@ -5,18 +5,17 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lab import daemon, hosts
 from lab.system import CACHE, CHECKOUT, SOURCE, LabError
-from lab.topology import CLIENT, PUBLIC_DOMAIN, Host
+from lab.topology import CLIENT, Host
 
 LAB_VARIABLES = SOURCE / "variables.yml"
 DEMO_INVENTORY = SOURCE / "inventory"
 
 _TOOLS = Path(sys.executable).parent
-_CLIENT_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 _TRUSTED = "/etc/ssl/certs/ca-certificates.crt"
 
 
@@ -32,23 +31,22 @@ def ansible_environment() -> dict[str, str]:
     }
 
 
-def on_host(host: Host, command: Sequence[str], terminal: bool = False, variables: Sequence[str] = ()) -> list[str]:
+def on_host(host: Host, command: Sequence[str], terminal: bool = False, variables: Iterable[str] = ()) -> list[str]:
     """`variables` are names that are passed on from the environment, so that no value shows in a process list."""
     options = ["--interactive", *(["--tty"] if terminal else []), *(f"--env={name}" for name in variables)]
     return [*daemon.command(), "exec", *options, host.container, *command]
 
 
-def on_client(command: Sequence[str], terminal: bool = False) -> list[str]:
-    """To be run with `client_environment`."""
-    return on_host(CLIENT, command, terminal, _CLIENT_VARIABLES)
+def on_client(command: Sequence[str], variables: Iterable[str], terminal: bool = False) -> list[str]:
+    return on_host(CLIENT, command, terminal, variables)
 
 
-def client_environment(edge: Host, spark: Host) -> dict[str, str]:
+def client_environment(edge: Host, spark: Host | None) -> dict[str, str]:
     """What a user of the endpoint is told. Key and model are empty until something is deployed."""
     return {
-        "OPENAI_BASE_URL": f"https://{edge.name}.{PUBLIC_DOMAIN}/v1",
-        "OPENAI_API_KEY": _engine_key(spark),
-        "OPENAI_MODEL": _first_model(spark),
+        "OPENAI_BASE_URL": f"https://{edge.public_name}/v1",
+        "OPENAI_API_KEY": _engine_key(spark) if spark else "",
+        "OPENAI_MODEL": _first_model(spark) if spark else "",
         "SSL_CERT_FILE": _TRUSTED,
         "REQUESTS_CA_BUNDLE": _TRUSTED,
     }

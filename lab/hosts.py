@@ -61,6 +61,8 @@ def restart(host: Host) -> None:
 
 
 def running() -> list[Host]:
+    if daemon.address() is None:
+        return []
     names = {container.name for container in daemon.connect().containers.list(filters={"label": LABEL})}
     return [host for host in HOSTS.values() if host.container in names]
 

@@ -43,6 +43,10 @@ class Host:
     def container(self) -> str:
         return f"{LABEL}-{self.name}"
 
+    @property
+    def public_name(self) -> str:
+        return f"{self.name}.{PUBLIC_DOMAIN}"
+
     def address(self, network: Network = INTRANET) -> str:
         return f"{network.prefix}.{self.number}"
 
@@ -78,5 +82,5 @@ def dns_records() -> str:
         if INTRANET in host.networks:
             lines.append(f"host-record={host.name}.{INTRANET_DOMAIN},{host.address(INTRANET)}")
         if PUBLIC in host.networks:
-            lines.append(f"address=/{host.name}.{PUBLIC_DOMAIN}/{host.address(PUBLIC)}")
+            lines.append(f"address=/{host.public_name}/{host.address(PUBLIC)}")
     return "\n".join(lines) + "\n"

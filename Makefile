@@ -1,0 +1,62 @@
+# docs/contributing.md says what each target needs and how long it takes.
+
+# Too slow for `make test`; `make test-all` runs them too.
+SLOW_SCENARIOS := cluster fleet
+
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHMARKS := $(basename $(notdir $(wildcard benchmarks/[!_]*.py)))
+
+export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
+export DO_NOT_TRACK := 1
+MAKEFLAGS += --no-print-directory
+
+.PHONY: help setup packages demo down lint check builds test test-all scenario bench
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+setup: packages .venv/installed ## Install the Debian packages and the Python tools
+
+packages:
+	@.ci/install-packages apt-packages.txt
+
+.venv/installed: requirements-dev.txt | packages
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+demo: setup ## Deploy real vLLM behind nginx in the lab, and ask it a question
+	lab/ctl up spark1 edge1
+	lab/play site.yml
+	@lab/client python3 - < lab/files/ask.py
+
+down: .venv/installed ## Remove the lab and end what it started
+	lab/ctl down
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p benchmarks -p lab
+	$(BIN)/ansible-lint --offline --profile production
+
+check: lint ## Linters, types and unit tests
+	$(BIN)/pytest tests/unit
+
+builds: setup
+	lab/ctl build
+
+test: setup ## Linters, types and all tests but the slow scenarios
+	@$(MAKE) --jobs=2 lint builds
+	@SKIP_SCENARIOS="$(SLOW_SCENARIOS)" $(BIN)/pytest tests
+
+test-all: ## The same with every scenario
+	@$(MAKE) test SLOW_SCENARIOS=
+
+scenario: setup ## One molecule scenario: NAME=default
+	$(BIN)/molecule test --scenario-name $(or $(NAME),default)
+
+bench: setup ## Every published figure beside its peer or baseline
+	@status=0; for name in $(BENCHMARKS); do \
+		echo "== $$name"; PYTHONPATH=collections $(BIN)/python -m benchmarks.$$name || status=1; \
+	done; exit $$status

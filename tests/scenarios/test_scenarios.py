@@ -1,0 +1,36 @@
+"""Each molecule scenario as one test. SKIP_SCENARIOS names those to leave out."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import commands, hosts
+from lab.system import CHECKOUT
+
+SKIPPED = os.environ.get("SKIP_SCENARIOS", "").split()
+SCENARIOS = sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lab_as_found():
+    was_running = bool(hosts.running())
+    yield
+    if not was_running:
+        hosts.down()
+
+
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in SKIPPED])
+def test_scenario(name, capfd):
+    # A scenario takes minutes, so its output is shown as it comes.
+    with capfd.disabled():
+        done = subprocess.run(
+            [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", name],
+            cwd=CHECKOUT,
+            env={**os.environ, **commands.ansible_environment()},
+            stdin=subprocess.DEVNULL,
+            check=False,
+        )
+    assert done.returncode == 0, f"see the output above, or run `make scenario NAME={name}`"
