@@ -1,0 +1,166 @@
+"""Issuance and renewal. certbot only ever fetches a certificate: it never edits nginx's files."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import ssl
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._errors import SparkedgeError
+from .._process import attempt, run
+from .._systemd import is_enabled, is_running, set_enabled, systemctl
+from .certificates import describe, pem
+from .layout import MARKER, Layout
+from .settings import Acme
+from .transaction import File, put, read
+
+SYSTEM_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt"
+TIMERS = ("certbot.timer", "snap.certbot.renew.timer")
+OTHER_MODES = (
+    "Nothing was retried, and the API is not served over plain HTTP. HTTP-01 needs the name to resolve to this host "
+    "and port 80 to be open to the internet. Otherwise use DNS-01 (edge_nginx_dns_plugin) or a certificate of your own "
+    "(edge_nginx_certificate). Try with edge_nginx_acme_directory: staging, which spares the issuer's rate limit."
+)
+# What a renewal file says about proving the names and installing the result. The rest stays as certbot wrote it.
+_METHOD = re.compile(r"^(authenticator|installer|webroot_path|pref_challs|autorenew|dns_\w+_credentials) *=.*\n", re.M)
+
+
+class Lineage:
+    """One of certbot's certificates, with its renewals."""
+
+    def __init__(self, layout: Layout, name: str) -> None:
+        self.layout = layout
+        self.name = name
+        self.paths = [str(layout.letsencrypt / "live" / name / file) for file in ("fullchain.pem", "privkey.pem")]
+        self.renewal = layout.letsencrypt / "renewal" / f"{name}.conf"
+        self.hook = layout.letsencrypt / "renewal-hooks/deploy/sparkedge-reload-nginx"
+        self.credentials = layout.state / "dns-credentials.ini"
+        self.authority = layout.state / "acme-ca.pem"
+        self.drop_in = layout.root / "etc/systemd/system/certbot.service.d/sparkedge.conf"
+
+    @classmethod
+    def choose(cls, layout: Layout, names: Sequence[str], taken_over: Sequence[str]) -> Lineage:
+        """Adopt a certificate that certbot already has, unless it also holds names that belong to other sites."""
+        adopted = [cls(layout, Path(path).parent.name) for path in taken_over]
+        for lineage in [*(each for each in adopted if each.exists()), cls(layout, names[0])]:
+            if not lineage.exists() or describe(pem(lineage.paths[0])).names <= set(names):
+                return lineage
+        return cls(layout, f"sparkedge-{names[0]}")
+
+    def exists(self) -> bool:
+        return all(Path(path).is_file() for path in (*self.paths, self.renewal))
+
+    def reason_to_issue(self, acme: Acme, names: Sequence[str]) -> str:
+        if not self.exists():
+            return "there is none"
+        certificate = describe(pem(self.paths[0]))
+        if certificate.names != set(names):
+            return "the names have changed"
+        issuer = re.search(r"^server *= *(\S+)", self.renewal.read_text(), re.M)
+        if issuer and issuer[1].rstrip("/") != acme.directory.rstrip("/"):
+            return "the issuer has changed"
+        return "it has expired" if certificate.days_left < 0 else ""
+
+    def issue(self, acme: Acme, names: Sequence[str]) -> None:
+        if acme.dns_plugin:
+            method = ["--authenticator", f"dns-{acme.dns_plugin}"]
+            method += [f"--dns-{acme.dns_plugin}-credentials", str(self.credentials)] if acme.dns_credentials else []
+        else:
+            self.layout.webroot.mkdir(parents=True, exist_ok=True)
+            method = ["--webroot", "--webroot-path", str(self.layout.webroot)]
+        # A file, because these settings may hold an account's secret.
+        with tempfile.NamedTemporaryFile("w", suffix=".ini") as config:
+            config.write(acme.certbot_config + "\n")
+            config.flush()
+            result = attempt(
+                *self._command("certonly"),
+                *method,
+                *("--config", config.name, "--server", acme.directory, f"--email={acme.email}"),
+                *("--domains", ",".join(names), "--agree-tos", "--no-eff-email", "--force-renewal"),
+                *(["--break-my-certs"] if "staging" in acme.directory else []),
+                env={"REQUESTS_CA_BUNDLE": str(self.authority)} if acme.ca_bundle else {},
+                timeout=1800,
+            )
+        if result.returncode or not self.exists():
+            said = re.sub(r"(?m)^(Saving debug log|Ask for help).*\n?", "", result.stdout + result.stderr).strip()
+            advice = "Nothing was retried. Check edge_nginx_dns_credentials." if acme.dns_plugin else OTHER_MODES
+            raise SparkedgeError(f"certbot got no certificate for {', '.join(names)}:\n{said[-2000:]}\n{advice}")
+
+    def support_files(self, acme: Acme | None) -> dict[Path, File | None]:
+        """What certbot needs in order to issue, and to renew with nobody watching."""
+        files: dict[Path, File | None] = dict.fromkeys((self.hook, self.credentials, self.authority, self.drop_in))
+        if acme is None:
+            return files
+        reload = shlex.join(["nginx", "-q", "-c", str(self.layout.config), "-s", "reload"])
+        files[self.hook] = File(f'#!/bin/sh\n{MARKER}\nPATH="$PATH:/usr/sbin"\nexec {reload}\n', 0o755)
+        if acme.dns_credentials:
+            files[self.credentials] = File(acme.dns_credentials + "\n", 0o600)
+        if acme.ca_bundle:
+            files[self.authority] = File(_authorities(acme.ca_bundle))
+            # The timer renews other sites' certificates too, so it keeps the system's authorities.
+            files[self.drop_in] = File(
+                f"{MARKER}\n[Service]\nRuntimeDirectory=sparkedge-acme\n"
+                "Environment=REQUESTS_CA_BUNDLE=/run/sparkedge-acme/ca.pem\n"
+                f"ExecStartPre=/bin/sh -c 'cat {SYSTEM_AUTHORITIES} {self.authority} > /run/sparkedge-acme/ca.pem'\n"
+            )
+        return files
+
+    def write(self, files: dict[Path, File | None]) -> None:
+        changed = [path for path, file in files.items() if put(path, file)]
+        if self.drop_in in changed and self.layout.is_system:
+            systemctl("daemon-reload")
+
+    def renewal_file(self, acme: Acme | None) -> dict[Path, File | None]:
+        """The renewal file, where it does not yet renew our way. `certbot reconfigure` is newer than Debian 12."""
+        current = read(self.renewal)
+        if not self.name or not isinstance(current, File):
+            return {}
+        if acme is None:
+            method = [line for line in _lines(current.text) if not line.startswith("autorenew")] + ["autorenew = False"]
+        elif acme.dns_plugin:
+            method = [f"authenticator = dns-{acme.dns_plugin}"]
+            if acme.dns_credentials:
+                method.append(f"dns_{acme.dns_plugin.replace('-', '_')}_credentials = {self.credentials}")
+        else:
+            method = ["authenticator = webroot", f"webroot_path = {self.layout.webroot},"]
+        if sorted(method) == sorted(_lines(current.text)):
+            return {}
+        text = re.sub(r"^\[\[webroot_map\]\]\n([^\[\n].*\n)*", "", _METHOD.sub("", current.text), flags=re.M)
+        text = text.replace("[renewalparams]\n", "\n".join(["[renewalparams]", *method, ""]))
+        return {self.renewal: File(text, current.mode)}
+
+    def delete(self) -> None:
+        run(*self._command("delete"), timeout=300)
+
+    def _command(self, verb: str) -> list[str]:
+        root = self.layout.root
+        return [
+            *("certbot", verb, "--non-interactive", "--cert-name", self.name),
+            *("--config-dir", str(self.layout.letsencrypt)),
+            *("--work-dir", str(root / "var/lib/letsencrypt"), "--logs-dir", str(root / "var/log/letsencrypt")),
+        ]
+
+
+def _lines(renewal: str) -> list[str]:
+    return [found[0].strip() for found in _METHOD.finditer(renewal)]
+
+
+def _authorities(bundle: str) -> str:
+    text = pem(bundle)
+    try:
+        ssl.create_default_context(cadata=text)
+    except (ssl.SSLError, TypeError, ValueError) as error:
+        raise SparkedgeError("edge_nginx_acme_ca_bundle holds no certificate in PEM.") from error
+    return text
+
+
+def timer_is_on() -> bool:
+    return any(is_enabled(timer) and is_running(timer) for timer in TIMERS)
+
+
+def start_timer() -> None:
+    set_enabled(TIMERS[0], True)
+    systemctl("start", TIMERS[0])

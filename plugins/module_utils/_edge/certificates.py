@@ -1,0 +1,91 @@
+"""Reading a certificate, and judging one that the user supplies."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import ssl
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._errors import SparkedgeError
+from .._process import attempt
+from .settings import Supplied
+from .transaction import File
+
+
+@dataclass(frozen=True)
+class Certificate:
+    names: frozenset[str]
+    expires: float
+
+    @property
+    def days_left(self) -> int:
+        return int((self.expires - time.time()) // 86400)
+
+    def covers(self, name: str) -> bool:
+        return bool(self.names & {name, "*." + name.partition(".")[2]})
+
+
+def pem(text_or_path: str) -> str:
+    if "-----BEGIN " in text_or_path:
+        return text_or_path + "\n"
+    try:
+        return Path(text_or_path).read_text(encoding="ascii", errors="ignore")
+    except OSError as error:
+        raise SparkedgeError(f"Cannot read {text_or_path} on the edge: {error.strerror}.") from error
+
+
+def leaf(chain: str) -> bytes:
+    """The first certificate of a chain, as it appears on the wire."""
+    found = re.search(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", chain, re.DOTALL)
+    return ssl.PEM_cert_to_DER_cert(found[0]) if found else b""
+
+
+def describe(chain: str) -> Certificate:
+    result = attempt("openssl", "x509", "-noout", "-enddate", "-ext", "subjectAltName", stdin=chain)
+    expiry = re.search(r"notAfter=(.*)", result.stdout)
+    if not expiry:
+        raise SparkedgeError(f"openssl cannot read the certificate: {result.stderr.strip()[:200]}")
+    names = frozenset(re.findall(r"DNS:([^,\s]+)", result.stdout.lower().replace("dns:", "DNS:")))
+    return Certificate(names, ssl.cert_time_to_seconds(expiry[1]))
+
+
+def check_supplied(supplied: Supplied, names: Sequence[str]) -> None:
+    chain = pem(supplied.chain)
+    with tempfile.NamedTemporaryFile("w") as pair:
+        pair.write(f"{chain}\n{pem(supplied.key)}")
+        pair.flush()
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(pair.name, password="")
+        except ssl.SSLError as error:
+            raise SparkedgeError(
+                "edge_nginx_certificate and edge_nginx_certificate_key are not a pair. Give the server's certificate "
+                "followed by its chain, and its own key with no passphrase, both in PEM."
+            ) from error
+    certificate = describe(chain)
+    if certificate.days_left < 0:
+        raise SparkedgeError(
+            f"edge_nginx_certificate expired on {time.strftime('%F', time.gmtime(certificate.expires))}."
+        )
+    for name in names:
+        if not certificate.covers(name):
+            held = ", ".join(sorted(certificate.names)) or "no name (it has no subjectAltName)"
+            raise SparkedgeError(f"edge_nginx_certificate is for {held}, not for {name}.")
+
+
+def place_supplied(supplied: Supplied, folder: Path) -> tuple[list[str], dict[Path, File]]:
+    """The paths of chain and key, and the files to write. A path is used in place, for its owner to renew."""
+    # Named by content, so that a new pair never overwrites the one in use.
+    stem = hashlib.sha256((supplied.chain + supplied.key).encode()).hexdigest()[:12]
+    paths, files = [], {}
+    for given, suffix, mode in ((supplied.chain, "crt", 0o644), (supplied.key, "key", 0o600)):
+        if "-----BEGIN " in given:
+            files[folder / f"{stem}.{suffix}"] = File(pem(given), mode)
+            paths.append(str(folder / f"{stem}.{suffix}"))
+        else:
+            paths.append(given)
+    return paths, files

@@ -1,0 +1,118 @@
+"""The host's addresses, its listening sockets, and names on the intranet."""
+
+from __future__ import annotations
+
+import ipaddress
+import socket
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._errors import SparkedgeError
+from .._process import attempt
+
+LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_LISTENING = "0A"
+
+
+@dataclass(frozen=True)
+class Listener:
+    address: str
+    port: int
+    inode: str
+
+    def is_held_by(self, pid: int | None) -> bool:
+        for descriptor in _entries(Path(f"/proc/{pid}/fd")):
+            with suppress(OSError):
+                if str(descriptor.readlink()) == f"socket:[{self.inode}]":
+                    return True
+        return False
+
+    def program(self) -> str:
+        for pid in processes():
+            with suppress(OSError):
+                if self.is_held_by(pid):
+                    return f"{Path(f'/proc/{pid}/comm').read_text(errors='replace').strip()} (pid {pid})"
+        return "another program"
+
+
+def processes() -> list[int]:
+    return sorted(int(path.name) for path in _entries(Path("/proc")) if path.name.isdigit())
+
+
+def _entries(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return list(folder.iterdir())
+    return []
+
+
+def listeners() -> list[Listener]:
+    found = []
+    for table in filter(Path.exists, (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))):
+        for row in map(str.split, table.read_text().splitlines()[1:]):
+            if row[3] == _LISTENING:
+                digits, port = row[1].split(":")
+                words = (int(digits[at : at + 8], 16).to_bytes(4, sys.byteorder) for at in range(0, len(digits), 8))
+                found.append(Listener(str(ipaddress.ip_address(b"".join(words))), int(port, 16), row[9]))
+    return found
+
+
+def authority(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+def wildcard(address: str) -> str:
+    return "::" if ":" in address else "0.0.0.0"
+
+
+def overlap(one: str, other: str) -> bool:
+    return one == other or one == wildcard(other) or other == wildcard(one)
+
+
+def is_local(address: str) -> bool:
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+            trial.bind((address, 0))
+    except OSError:
+        return False
+    return True
+
+
+def is_free(address: str, port: int) -> bool:
+    """Whether nginx could bind here. Only a trial shows if somebody's IPv6 socket holds IPv4 too."""
+    with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+        trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if ":" in address:
+            trial.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
+        try:
+            trial.bind((address, port))
+        except OSError:
+            return False
+    return True
+
+
+def resolve(host: str) -> list[str]:
+    """The addresses of a name, IPv4 first. Link-local IPv6 is left out, as nginx cannot use it."""
+    try:
+        found = [str(each[4][0]) for each in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError):
+        # mDNS is often not on the system resolver's path.
+        is_mdns = host.endswith(".local")
+        found = attempt("avahi-resolve-host-name", "-4", host, timeout=10).stdout.split()[1:2] if is_mdns else []
+    return sorted({each for each in found if not each.startswith("fe80:")}, key=lambda each: (":" in each, each))
+
+
+def pin(hosts: Iterable[str], earlier: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """An address for each host, so that nginx starts with no resolver, and warnings."""
+    pins, warnings = {}, []
+    for host in sorted(set(hosts)):
+        found = resolve(host)
+        if host in earlier and not found:
+            warnings.append(f"{host} does not resolve on the edge now, so it stays pinned to {earlier[host]}.")
+        elif not found:
+            mdns = " install libnss-mdns," if host.endswith(".local") else ""
+            raise SparkedgeError(f"The edge cannot resolve {host}. Add it to /etc/hosts,{mdns} or give its IP address.")
+        pins[host] = earlier[host] if not found or earlier.get(host) in found else found[0]
+    return pins, warnings

@@ -1,0 +1,132 @@
+"""Real requests to the site, from the edge itself."""
+
+from __future__ import annotations
+
+import http.client
+import socket
+import ssl
+import time
+from dataclasses import dataclass
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from .._errors import SparkedgeError
+from .._http import Endpoint, NoAnswer, Reply
+from .certificates import leaf, pem
+from .layout import Record
+from .network import resolve
+from .render import GENERATION_PATH
+from .settings import Backend, Settings
+
+# An engine that has just come back is still marked as failed for a moment.
+SETTLE_SECONDS = 6
+
+
+class _Connection(http.client.HTTPConnection):
+    """Trusts one certificate, ours, and no authority: a staging or private one is proved like any other."""
+
+    def __init__(self, site: Site) -> None:
+        parts = urlsplit(site.url)
+        self.default_port = 443 if site.certificate else 80
+        super().__init__(parts.netloc)
+        self.site = site
+
+    def connect(self) -> None:
+        self.sock = socket.create_connection((self.site.address, self.port), timeout=3)
+        self.sock.settimeout(self.site.timeout)
+        if self.site.certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+            self.sock = context.wrap_socket(self.sock, server_hostname=self.host)
+            if self.sock.getpeercert(binary_form=True) != leaf(pem(self.site.certificate)):
+                raise OSError(f"the certificate on the wire is not {self.site.certificate}")
+
+
+@dataclass(frozen=True)
+class Site(Endpoint):
+    address: str = ""
+    certificate: str = ""
+
+    @classmethod
+    def of(cls, record: Record, address: str = "", key: str = "", timeout: float = 15) -> Site:
+        certificate = record.certificate[0] if record.certificate else ""
+        return cls(record.url, key, timeout, address=address or record.address, certificate=certificate)
+
+    def _connection(self) -> http.client.HTTPConnection:
+        return _Connection(self)
+
+
+def prove_generation(record: Record, address: str = "") -> None:
+    reply = Site.of(record, address).request(GENERATION_PATH)
+    if record.generation not in reply.text:
+        raise SparkedgeError(f"{record.url} is answered by another site or an older configuration ({reply.status}).")
+
+
+def is_on_the_wire(record: Record, address: str = "") -> bool:
+    try:
+        prove_generation(record, address)
+    except SparkedgeError:
+        return False
+    return True
+
+
+def is_healthy(record: Record) -> bool:
+    try:
+        return Site.of(record).request("/health").status == HTTPStatus.OK
+    except SparkedgeError:
+        return False
+
+
+def prove_model(record: Record, settings: Settings, backend: Backend, address: str = "") -> list[str]:
+    """Get one token or one embedding, with the least limited key that may ask. Returns warnings."""
+    allowed = [client for client in settings.clients if not client.models or backend.name in client.models]
+    if not allowed:
+        return [f"No key in edge_nginx_clients may use {backend.name}."]
+    client = min(allowed, key=lambda each: (bool(each.requests_per_minute), bool(each.max_streams)))
+    site = Site.of(record, address, client.key, timeout=120)
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while (reply := _ask(site, backend)).status == HTTPStatus.SERVICE_UNAVAILABLE and time.monotonic() < deadline:
+        time.sleep(1)
+    if reply.status == HTTPStatus.TOO_MANY_REQUESTS:
+        return [f"{backend.name} was not tried, because the key of '{client.name}' is at its limit."]
+    if reply.status != HTTPStatus.OK:
+        servers = ", ".join(f"{host}:{port}" for host, port in backend.servers)
+        advice: dict[int, str] = {
+            HTTPStatus.UNAUTHORIZED: "The engine has another key than edge_nginx_engine_key.",
+            HTTPStatus.SERVICE_UNAVAILABLE: f"The edge reaches no engine at {servers}: check it and its firewall.",
+        }
+        cause = advice.get(reply.status, reply.text.strip()[:500])
+        raise SparkedgeError(f"{record.url} answered {reply.status} for {backend.name}. {cause}")
+    return []
+
+
+def greeting(backend: Backend) -> tuple[str, dict[str, object]]:
+    """The route and body of the plainest request to a model."""
+    if backend.task == "embed":
+        return "/v1/embeddings", {"model": backend.name, "input": "Hello"}
+    return "/v1/chat/completions", {"model": backend.name, "messages": [{"role": "user", "content": "Hello"}]}
+
+
+def _ask(site: Site, backend: Backend) -> Reply:
+    route, body = greeting(backend)
+    if backend.task == "embed":
+        return site.request(route, body)
+    reply = site.request(route, {**body, "max_tokens": 1})
+    if reply.status == HTTPStatus.BAD_REQUEST:
+        # A base model has no chat template.
+        return site.request("/v1/completions", {"model": backend.name, "prompt": "Hello", "max_tokens": 1})
+    return reply
+
+
+def prove_endpoint(record: Record, settings: Settings) -> list[str]:
+    """Ask every model through the public name. Many routers do not loop back, so the edge's own address will do."""
+    public = next((address for address in resolve(record.domain)[:2] if is_on_the_wire(record, address)), "")
+    detour = f"The edge does not reach itself as {record.domain}, so it was tried at {record.address}. Try it outside."
+    warnings = [] if public else [detour]
+    for backend in settings.backends:
+        try:
+            warnings += prove_model(record, settings, backend, public)
+        except NoAnswer as error:
+            raise SparkedgeError(f"{backend.name} gave no answer through the edge. {error}") from error
+    return warnings

@@ -1,0 +1,316 @@
+"""The nginx configuration of one generation, as text. Nothing here looks at the host."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .layout import MARKER
+from .network import authority
+from .settings import Backend, Client, Settings
+from .syntax import block, exactly, lookup, quoted
+
+SECRET_FILES = ("clients.conf", "engine-key.conf")
+GENERATION_PATH = "/.well-known/sparkedge"
+ACCESS_LOG = "sparkedge.access.log"
+ERROR_LOG = "sparkedge.error.log"
+# status: (what nginx calls it, OpenAI's type, code, message)
+ERRORS = {
+    400: ("400 411 497 501 505", "invalid_request_error", "bad_request", "The request is not valid HTTPS."),
+    401: ("401", "authentication_error", "invalid_api_key", "Send a valid key as a Bearer token or in x-api-key."),
+    404: ("403 404", "invalid_request_error", "unknown_route", "There is no such route."),
+    405: ("405", "invalid_request_error", "method_not_allowed", "The method is not allowed."),
+    413: ("413", "invalid_request_error", "request_too_large", "The request body is too large."),
+    414: ("414", "invalid_request_error", "url_too_long", "The URL is too long."),
+    429: ("429", "rate_limit_error", "rate_limit_exceeded", "This key is over its limit. See Retry-After."),
+    431: ("494", "invalid_request_error", "headers_too_large", "The request headers are too large."),
+    500: ("500", "server_error", "edge_error", "The edge failed to handle the request."),
+    503: ("502 503", "server_error", "engine_unavailable", "The model is not available now. See Retry-After."),
+    504: ("504", "server_error", "engine_timeout", "The model did not answer in time."),
+}
+LOG_LINE = (
+    '{"time":"$time_iso8601","client":"$sparkedge_client","address":"$remote_addr","method":"$sparkedge_method",'
+    '"path":"$sparkedge_path","model":"%s","status":$status,"first_byte_s":$sparkedge_first_byte,'
+    '"duration_s":$request_time,"bytes_in":$request_length,"bytes_out":$body_bytes_sent,"engine":"$upstream_addr"}'
+)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """How the site fits its host."""
+
+    folder: Path
+    logs: Path
+    webroot: Path
+    addresses: Mapping[int, Sequence[str]]
+    certificate: Sequence[str] = ()
+    # Sockets with no other site on them, where ours would otherwise answer to every name.
+    alone: Sequence[tuple[str, int]] = ()
+    pins: Mapping[str, str] = field(default_factory=dict)
+    longest_name: int = 46
+
+
+def entry(folder: Path) -> str:
+    """The one file that nginx's own configuration includes. Replacing it switches a whole generation at once."""
+    return _file(f"include {quoted(folder / name)};" for name in ("upstreams.conf", *SECRET_FILES, "site.conf"))
+
+
+def render(settings: Settings, place: Placement) -> dict[str, str]:
+    servers = [_strangers(settings, place), _http_server(settings, place), _https_server(settings, place)]
+    files = {
+        "upstreams.conf": _file(_upstreams(settings.backends, place.pins)),
+        "clients.conf": _file(_clients(settings.clients)),
+        # `geo` is the one place where nginx takes a $ literally.
+        "engine-key.conf": _file([block("geo $sparkedge_engine_key", f"default {quoted(settings.engine_key)};")]),
+        "site.conf": _file([*_variables(settings), *servers]),
+    }
+    if settings.routed:
+        models = [
+            {"name": backend.name, "served_names": backend.served_names, "upstream": _upstream_name(index)}
+            for index, backend in enumerate(settings.backends)
+        ]
+        clients = [{"name": client.name, "models": client.models} for client in settings.clients if client.models]
+        files["routes.json"] = json.dumps({"format": 1, "models": models, "clients": clients}, indent=2) + "\n"
+        files["router.js"] = settings.router
+    return files
+
+
+def upstream_names(settings: Settings) -> list[str]:
+    return [*map(_upstream_name, range(len(settings.backends))), "sparkedge_health"]
+
+
+def _file(parts: Iterable[str]) -> str:
+    return "\n".join([MARKER, *filter(None, parts)]) + "\n"
+
+
+def _upstream_name(index: int) -> str:
+    return f"sparkedge_model_{index + 1}" if index else "vllm_backend"
+
+
+def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable[str]:
+    def servers(backend: Backend) -> list[str]:
+        return [f"server {authority(pins.get(host, host), port)} fail_timeout=2s;" for host, port in backend.servers]
+
+    for index, backend in enumerate(backends):
+        yield block(
+            f"upstream {_upstream_name(index)}",
+            f"# {backend.name}",
+            f"zone sparkedge_model_{index + 1} 256k;",
+            "least_conn;",
+            *servers(backend),
+            "keepalive 64;",
+            # vLLM closes an idle connection after 5 s, and a POST that meets the close is lost.
+            "keepalive_timeout 3s;",
+            # A port that drains must run out of connections.
+            "keepalive_time 5s;",
+        )
+    # Apart, so that a health check that times out cannot mark an engine as failed for real requests.
+    yield block("upstream sparkedge_health", *servers(backends[0]))
+
+
+def _clients(clients: Sequence[Client]) -> Iterable[str]:
+    # A plain entry would ignore letter case, and could not be longer than 46 characters.
+    keys = {exactly(client.key): client.name for client in clients}
+    bearers = {key.replace("^", "^(?i:bearer) +", 1): name for key, name in keys.items()}
+    yield lookup("$http_authorization", "$sparkedge_bearer", bearers)
+    yield lookup("$http_x_api_key", "$sparkedge_client", keys, default="$sparkedge_bearer")
+
+
+def _limits(settings: Settings) -> tuple[list[int], list[int]]:
+    """The rates and the stream counts in use. nginx needs a zone for each, in which every client counts alone."""
+    rates = {client.requests_per_minute for client in settings.clients}
+    streams = {client.max_streams for client in settings.clients}
+    return sorted(rates - {0}), sorted(streams - {0})
+
+
+def _variables(settings: Settings) -> Iterable[str]:
+    rates, streams = _limits(settings)
+    for rate in rates:
+        names = {exactly(each.name): each.name for each in settings.clients if each.requests_per_minute == rate}
+        yield lookup("$sparkedge_client", f"$sparkedge_rate_{rate}", names)
+        yield f"limit_req_zone $sparkedge_rate_{rate} zone=sparkedge_rate_{rate}:256k rate={rate}r/m;"
+    for count in streams:
+        names = {exactly(each.name): each.name for each in settings.clients if each.max_streams == count}
+        yield lookup("$sparkedge_client", f"$sparkedge_streams_{count}", names)
+        yield f"limit_conn_zone $sparkedge_streams_{count} zone=sparkedge_streams_{count}:256k;"
+    waits = {
+        exactly(f"429 REJECTED {client.name}"): str(math.ceil(60 / client.requests_per_minute))
+        for client in settings.clients
+        if client.requests_per_minute
+    }
+    outcome = '"$status $limit_req_status $sparkedge_client"'
+    yield lookup(outcome, "$sparkedge_retry_after", {**waits, "~^429": "1", "~^503": "10"})
+    yield lookup("$status", "$sparkedge_challenge", {"~^401": "Bearer"})
+    if settings.cors_origins:
+        origins = {"~." if origin == "*" else exactly(origin): "$http_origin" for origin in settings.cors_origins}
+        yield lookup("$http_origin", "$sparkedge_origin", origins)
+    if settings.routed:
+        yield "js_var $sparkedge_upstream;\njs_var $sparkedge_model;"
+        yield lookup("$content_length", "$sparkedge_reader", {"~^[0-9]{1,5}$": "@sparkedge_memory"}, "@sparkedge_file")
+    # From the request line, since an error page changes $request_method and $uri. A query may hold a key: it is cut.
+    yield lookup("$request", "$sparkedge_method", {"~^([A-Z]+) ": "$1"})
+    yield lookup("$request", "$sparkedge_path", {"~^[A-Z]+ +([!->@-~]{1,200})": "$1"})
+    yield lookup("$upstream_header_time", "$sparkedge_first_byte", {"~([0-9.]+)$": "$1"}, "null")
+    model = "$sparkedge_model" if settings.routed else settings.backends[0].name
+    yield f"log_format sparkedge escape=json '{LOG_LINE % model}';"
+
+
+def _listen(settings: Settings, address: str, port: int) -> str:
+    return f"listen {authority(address, port)}{' ssl' if port == settings.https_port else ''};"
+
+
+def _strangers(settings: Settings, place: Placement) -> str:
+    """Comes first and is no `default_server`, so it gives way to any site that is added later."""
+    listens = [_listen(settings, *each) for each in place.alone if place.certificate or each[1] == settings.http_port]
+    refusal = ["server_name sparkedge.invalid;", "ssl_protocols TLSv1.2 TLSv1.3;", "ssl_reject_handshake on;"]
+    return block("server", *listens, *refusal, "access_log off;", "return 444;") if listens else ""
+
+
+def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
+    # A long name overflows the name hash, whose size is not ours to set. A pattern needs no room there.
+    names = [name if len(name) <= place.longest_name else quoted(exactly(name)) for name in settings.names]
+    chosen = "|".join(map(re.escape, settings.listen_addresses))
+    shares_wildcard = chosen and not set(place.addresses[port]) <= set(settings.listen_addresses)
+    return block(
+        "server",
+        *(_listen(settings, address, port) for address in place.addresses[port]),
+        f"server_name {' '.join(names)};",
+        block(f'if ($server_addr !~ "^({chosen})$")', "return 444;") if shares_wildcard else "",
+        f"access_log {quoted(place.logs / ACCESS_LOG)} sparkedge;",
+        f"error_log {quoted(place.logs / ERROR_LOG)};",
+        "server_tokens off;",
+        "types { }",
+        "default_type application/json;",
+        "add_header Retry-After $sparkedge_retry_after always;",
+        "add_header WWW-Authenticate $sparkedge_challenge always;",
+        *body,
+        block(f"location = {GENERATION_PATH}", "access_log off;", f"return 200 '\"{place.folder.name}\"';"),
+        *_error_pages(),
+    )
+
+
+def _error_pages() -> Iterable[str]:
+    for status, (causes, kind, code, message) in ERRORS.items():
+        body = json.dumps({"error": {"message": message, "type": kind, "param": None, "code": code}})
+        unreached = block('if ($upstream_connect_time ~ "-$")', "rewrite ^ /.sparkedge/503 last;")
+        yield f"error_page {causes} = /.sparkedge/{status};"
+        yield block(
+            f"location = /.sparkedge/{status}",
+            "internal;",
+            unreached if status == 504 else "",
+            f"return {status} '{body}\\n';",
+        )
+
+
+def _http_server(settings: Settings, place: Placement) -> str:
+    if not settings.http_port:
+        return ""
+    port = "" if settings.https_port == 443 else f":{settings.https_port}"
+    return _server(
+        settings,
+        place,
+        settings.http_port,
+        block("location /.well-known/acme-challenge/", f"root {quoted(place.webroot)};", "log_not_found off;"),
+        block("location /", f"return 301 https://$host{port}$request_uri;" if place.certificate else "return 503;"),
+    )
+
+
+def _https_server(settings: Settings, place: Placement) -> str:
+    if not place.certificate:
+        return ""
+    return _server(
+        settings,
+        place,
+        settings.https_port,
+        f"ssl_certificate {quoted(place.certificate[0])};",
+        f"ssl_certificate_key {quoted(place.certificate[1])};",
+        "ssl_protocols TLSv1.2 TLSv1.3;",
+        "ssl_ciphers ECDHE+AESGCM:ECDHE+CHACHA20;",
+        f"client_max_body_size {settings.max_body_mb}m;",
+        "client_body_buffer_size 128k;",
+        "limit_req_status 429;\nlimit_req_log_level info;\nlimit_conn_status 429;\nlimit_conn_log_level info;",
+        *_proxying(settings),
+        *_cors(settings),
+        *_routes(settings, place),
+        block(
+            "location = /health",
+            "access_log off;",
+            "client_max_body_size 1k;",
+            "proxy_method GET;",
+            "proxy_pass_request_headers off;",
+            "proxy_pass_request_body off;",
+            'proxy_set_header Content-Length "";',
+            "proxy_set_header Host $host;",
+            "proxy_read_timeout 2s;",
+            "proxy_pass http://sparkedge_health/health;",
+        ),
+        block("location /", "return 404;"),
+    )
+
+
+def _proxying(settings: Settings) -> list[str]:
+    return [
+        # Several of these are nginx's defaults, which the host may have changed for its other sites.
+        "gzip off;",
+        "proxy_buffering off;",
+        "proxy_cache off;",
+        "proxy_intercept_errors off;",
+        "proxy_ignore_client_abort off;",
+        "proxy_request_buffering on;",
+        # Without `non_idempotent`, a POST moves on only if none of it was sent.
+        "proxy_next_upstream error timeout;",
+        "proxy_connect_timeout 2s;",
+        f"proxy_send_timeout {settings.timeout_seconds}s;",
+        f"proxy_read_timeout {settings.timeout_seconds}s;",
+        "proxy_http_version 1.1;",
+        'proxy_set_header Connection "";',
+        "proxy_set_header Host $host;",
+        "proxy_set_header X-Real-IP $remote_addr;",
+        "proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;",
+        "proxy_set_header X-Forwarded-Proto $scheme;",
+        'proxy_set_header Authorization "Bearer $sparkedge_engine_key";',
+        'proxy_set_header X-Api-Key "";',
+        # vLLM would allow every origin.
+        'proxy_set_header Origin "";',
+    ]
+
+
+def _cors(settings: Settings) -> list[str]:
+    headers = {
+        "Access-Control-Allow-Origin": "$sparkedge_origin",
+        "Access-Control-Allow-Headers": "$http_access_control_request_headers",
+        "Access-Control-Allow-Methods": "$http_access_control_request_method",
+        "Access-Control-Expose-Headers": "Retry-After",
+        "Access-Control-Max-Age": "600",
+        "Vary": "Origin",
+    }
+    return [f"add_header {name} {value} always;" for name, value in headers.items() if settings.cors_origins]
+
+
+def _routes(settings: Settings, place: Placement) -> Iterable[str]:
+    rates, streams = _limits(settings)
+    admission = [
+        block("if ($request_method = OPTIONS)", "return 204;") if settings.cors_origins else "",
+        # `if` runs before any of the body is read.
+        block('if ($sparkedge_client = "")', "return 401;"),
+        *(f"limit_req zone=sparkedge_rate_{rate}{f' burst={rate - 1} nodelay' if rate > 1 else ''};" for rate in rates),
+        *(f"limit_conn sparkedge_streams_{count} {count};" for count in streams),
+    ]
+    # $uri is decoded, so it is safe to send on only because these patterns admit nothing that needs encoding.
+    patterns = [route.replace(".", r"\.").replace("*", r"[\w-][\w.-]*") for route in settings.routes]
+    allowed = "location ~ " + quoted(rf"^(?:{'|'.join(patterns)})\z")
+    if not settings.routed:
+        yield block(allowed, *admission, f"proxy_pass http://{_upstream_name(0)}$uri$is_args$args;")
+        return
+    yield f"js_import sparkedge from {quoted(place.folder / 'router.js')};"
+    yield f"js_preload_object sparkedge_routes from {quoted(place.folder / 'routes.json')};"
+    yield block("location = /v1/models", *admission, "js_content sparkedge.models;")
+    yield block(allowed, *admission, "try_files /.sparkedge-none $sparkedge_reader;")
+    yield block("location @sparkedge_memory", "client_body_in_file_only off;", "js_content sparkedge.route;")
+    # Otherwise nginx unlinks a large body's file at once, and njs cannot read it.
+    yield block("location @sparkedge_file", "client_body_in_file_only clean;", "js_content sparkedge.route;")
+    yield block("location @sparkedge_engine", "proxy_pass http://$sparkedge_upstream$uri$is_args$args;")

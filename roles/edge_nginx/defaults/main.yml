@@ -1,0 +1,51 @@
+---
+# Required: edge_nginx_domain, the public name.
+# More names for the same site and certificate.
+edge_nginx_extra_domains: []
+
+# The models to serve; the first is the default. site.yml fills in both from the Sparks.
+#   - {name: qwen36, served_names: [default], task: generate, servers: ["192.168.0.50:8000"]}
+edge_nginx_backends: []
+edge_nginx_engine_key: ""
+
+# Named keys, from Vault. With none, the engine's key is the one client.
+#   - {name: alice, key: "{{ vault_alice }}", requests_per_minute: 60, max_streams: 4, models: [qwen36]}
+edge_nginx_clients: []
+
+# The certificate comes from an ACME directory: production or staging (Let's Encrypt), or a URL.
+# Asking for one accepts that issuer's terms of service.
+edge_nginx_acme_email: ""
+edge_nginx_acme_directory: production
+# The authority of a private directory's own HTTPS, as PEM text or a path on the edge.
+edge_nginx_acme_ca_bundle: ""
+# DNS-01 in place of HTTP-01: a certbot plugin such as cloudflare, and the text of its credentials file.
+edge_nginx_dns_plugin: ""
+edge_nginx_dns_credentials: ""
+# More lines in the format of certbot's cli.ini, such as eab-kid. They apply at the next issuance.
+edge_nginx_certbot_config: ""
+# Your own certificate in place of ACME: the chain and its key, each as PEM text or a path on the edge.
+edge_nginx_certificate: ""
+edge_nginx_certificate_key: ""
+
+# The addresses that serve the API; none means all. An HTTP port of 0 turns off the redirect and HTTP-01.
+edge_nginx_listen_addresses: []
+edge_nginx_http_port: 80
+edge_nginx_https_port: 443
+
+# Paths to forward beside the inference routes, such as /tokenize. A * stands for one segment.
+edge_nginx_extra_routes: []
+# Origins whose pages may call the API, such as https://chat.example.com, or "*".
+edge_nginx_cors_origins: []
+edge_nginx_max_body_mb: 64
+# How long an engine may stay silent within one request.
+edge_nginx_timeout_seconds: 3600
+# Raise worker_connections in nginx.conf, for all sites, to at least this. A stream takes two. 0 leaves it alone.
+edge_nginx_worker_connections: 0
+
+# Disable a link in sites-enabled whose file also defines our upstream. The file is kept.
+edge_nginx_disable_stale_links: false
+# Replace a hand-made site for the same name, and keep its certificate.
+edge_nginx_take_over: false
+
+# For teardown: also delete certbot's certificate.
+edge_nginx_remove_certificates: false

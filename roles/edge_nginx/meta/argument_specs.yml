@@ -1,0 +1,123 @@
+---
+argument_specs:
+  main:
+    short_description: Serve vLLM engines at a public name through nginx, with TLS, keys and limits
+    description:
+      - Makes the checks of C(preflight), installs what is missing, gets a certificate and configures nginx.
+      - Ends with a request to every model through the public name, and sets the fact C(edge_nginx_summary).
+    author: [sparkedge.inference maintainers (@sparkedge)]
+    options: &options
+      edge_nginx_domain:
+        description: The public name. Capitals, a scheme and a trailing slash are dropped.
+        type: str
+        required: true
+      edge_nginx_extra_domains:
+        description: A list of more names for the same site and certificate.
+        type: raw
+        default: []
+      edge_nginx_backends:
+        description: >-
+          A list of the models to serve, the first being the default. Each has C(name) and C(servers) (C(host:port) of
+          every replica), and may have C(served_names) and C(task) (V(generate) or V(embed)).
+        type: raw
+        default: []
+      edge_nginx_engine_key:
+        description: The key that the edge presents to the engines.
+        type: raw
+        no_log: true
+      edge_nginx_clients:
+        description: >-
+          A list of named keys, or its JSON text. Each has C(name) and C(key), and may have C(requests_per_minute),
+          C(max_streams) and C(models). With none, the engine's key is the one client.
+        type: raw
+        no_log: true
+      edge_nginx_acme_email:
+        description: The address for the ACME account. Required unless a certificate is supplied.
+        type: str
+        default: ""
+      edge_nginx_acme_directory:
+        description: V(production) or V(staging) for Let's Encrypt, or the URL of any ACME directory.
+        type: str
+        default: production
+      edge_nginx_acme_ca_bundle:
+        description: The authority of a private directory's own HTTPS, as PEM text or a path on the edge.
+        type: str
+        default: ""
+      edge_nginx_dns_plugin:
+        description: A certbot DNS plugin, such as V(cloudflare) or V(rfc2136). Selects DNS-01.
+        type: str
+        default: ""
+      edge_nginx_dns_credentials:
+        description: The text of the DNS plugin's credentials file.
+        type: str
+        no_log: true
+      edge_nginx_certbot_config:
+        description: More lines in the format of certbot's C(cli.ini). They apply at the next issuance.
+        type: str
+        no_log: true
+      edge_nginx_certificate:
+        description: A certificate with its chain, as PEM text or a path on the edge. Turns ACME off.
+        type: str
+        default: ""
+      edge_nginx_certificate_key:
+        description: The key of that certificate, as PEM text or a path on the edge.
+        type: str
+        no_log: true
+      edge_nginx_listen_addresses:
+        description: A list of the host's IP addresses that serve the API. Empty means all.
+        type: raw
+        default: []
+      edge_nginx_http_port:
+        description: The port for HTTP-01 and the redirect. V(0) turns both off.
+        type: int
+        default: 80
+      edge_nginx_https_port:
+        description: The port of the API.
+        type: int
+        default: 443
+      edge_nginx_extra_routes:
+        description: A list of paths to forward beside the inference routes. A C(*) stands for one segment.
+        type: raw
+        default: []
+      edge_nginx_cors_origins:
+        description: A list of the origins whose pages may call the API, or V(*).
+        type: raw
+        default: []
+      edge_nginx_max_body_mb:
+        description: The largest request body, in MiB.
+        type: int
+        default: 64
+      edge_nginx_timeout_seconds:
+        description: How long an engine may stay silent within one request.
+        type: int
+        default: 3600
+      edge_nginx_worker_connections:
+        description: >-
+          Raise nginx's C(worker_connections) to at least this, and C(worker_rlimit_nofile) to twice that. Both hold
+          for every site. V(0) leaves them alone.
+        type: int
+        default: 0
+      edge_nginx_disable_stale_links:
+        description: Disable a link whose file also defines our upstream. The file is kept.
+        type: bool
+        default: false
+      edge_nginx_take_over:
+        description: Replace a hand-made site for the same name, and keep its certificate.
+        type: bool
+        default: false
+  preflight:
+    short_description: Stop if the edge cannot be set up, changing nothing
+    description: Works before nginx is installed, and needs neither back ends nor their key.
+    options: *options
+  status:
+    short_description: Ask the edge how it is doing
+    description: Sets the fact C(edge_nginx_status), as M(sparkedge.inference.edge_site_info) returns it.
+    options: {}
+  teardown:
+    short_description: Take the site off the host
+    description: Leaves nginx, certbot, the logs and every other site.
+    options:
+      edge_nginx_remove_certificates:
+        description: Also delete certbot's certificate, unless another site uses it.
+        type: bool
+        default: false

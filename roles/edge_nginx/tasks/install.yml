@@ -1,0 +1,27 @@
+---
+- name: Install the missing programs
+  ansible.builtin.apt:
+    name: "{{ __edge_nginx_site.packages }}"
+    update_cache: true
+    install_recommends: false
+    lock_timeout: 300
+    # nginx's stock site listens on every address and on IPv6, which this host may not allow.
+    policy_rc_d: 101
+
+- name: Disable the stock site of a new nginx
+  ansible.builtin.file:
+    path: /etc/nginx/sites-enabled/default
+    state: absent
+  when: "'nginx' in __edge_nginx_site.packages"
+
+- name: Configure
+  ansible.builtin.import_tasks: site.yml
+  vars:
+    __edge_nginx_step: Configure and prove the edge
+
+- name: Stop if the programs are still not usable
+  ansible.builtin.fail:
+    msg: >-
+      {{ __edge_nginx_site.packages | join(', ') }} is installed but not found. Check root's PATH,
+      and for njs that nginx.conf loads ngx_http_js_module.so.
+  when: __edge_nginx_site.packages | length > 0

@@ -1,0 +1,8 @@
+---
+- name: Ask the edge
+  sparkedge.inference.edge_site_info:
+  register: __edge_nginx_info
+
+- name: Keep the answer
+  ansible.builtin.set_fact:
+    edge_nginx_status: "{{ __edge_nginx_info.status }}"

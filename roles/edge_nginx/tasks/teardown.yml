@@ -1,0 +1,5 @@
+---
+- name: Take the site off the edge
+  sparkedge.inference.edge_site:
+    state: absent
+    remove_certificates: "{{ edge_nginx_remove_certificates }}"
