@@ -47,7 +47,7 @@ def examine(flags: list[list[str]], variables: dict[str, str]) -> dict[str, Any]
     unknown = [words for words in flags if flag_name(words) not in spellings]
     refusals = {flag_name(words): complaint(parse, parser, [words]) for words in flags if words not in unknown}
     sound = [words for words in flags if words not in unknown and not refusals[flag_name(words)]]
-    errors = [f"{flag}: {text.removeprefix(f'argument {flag}: ')}" for flag, text in refusals.items() if text]
+    errors = [f"{flag}: {re.sub('^argument [^ ]+: ', '', text)}" for flag, text in refusals.items() if text]
     if sound == flags and (text := complaint(validate, serve, parser, flags)):
         errors.append(text)
 

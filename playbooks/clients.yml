@@ -1,0 +1,20 @@
+---
+- name: Find out which clients work with the endpoint
+  hosts: edge
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Learn the engines and their key
+      ansible.builtin.include_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: discover
+      vars:
+        spark_vllm_discover_hosts: "{{ groups['spark'] }}"
+
+    - name: Try the clients
+      ansible.builtin.import_role:
+        name: sparkedge.inference.edge_nginx
+        tasks_from: clients
+      vars:
+        edge_nginx_backends: "{{ spark_vllm_backends }}"
+        edge_nginx_engine_key: "{{ spark_vllm_engine_key }}"

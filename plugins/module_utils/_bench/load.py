@@ -1,0 +1,73 @@
+"""One run of vLLM's own `vllm bench serve`, from a second container of the engine's image."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import SparkedgeError
+from .._image.container import ANSWER
+
+# The key arrives on standard input, so it is in no process's arguments and in no container's configuration.
+SCRIPT = f"""
+read -r OPENAI_API_KEY && export OPENAI_API_KEY &&
+vllm bench serve "$@" --save-result --result-dir /tmp --result-filename result.json &&
+printf '\\n{ANSWER}' && cat /tmp/result.json
+"""
+# Random tokens grow a little when they are turned into text and back.
+CONTEXT_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Load:
+    streams: int
+    rounds: int
+    prompt_tokens: int
+    output_tokens: int
+
+    @property
+    def requests(self) -> int:
+        return self.streams * self.rounds
+
+    def within(self, context: int) -> Load:
+        """The same load, with both lengths cut in proportion where they would not fit the model."""
+        share = min(1.0, CONTEXT_SHARE * context / (self.prompt_tokens + self.output_tokens))
+        prompt, output = (min(n, max(1, int(n * share))) for n in (self.prompt_tokens, self.output_tokens))
+        return Load(self.streams, self.rounds, prompt, output)
+
+    def command(self, url: str, model: str, tokenizer: str, trust_remote_code: bool) -> list[str]:
+        """A load with no output is one of embeddings."""
+        if self.output_tokens:
+            kind = ["--backend=openai", "--endpoint=/v1/completions", "--ignore-eos"]
+            kind.append(f"--random-output-len={self.output_tokens}")
+        else:
+            kind = ["--backend=openai-embeddings", "--endpoint=/v1/embeddings"]
+        return [
+            *("sh", "-c", SCRIPT, "bench", *kind, f"--base-url={url}", f"--model={model}", f"--tokenizer={tokenizer}"),
+            *("--dataset-name=random", f"--random-input-len={self.prompt_tokens}", "--disable-tqdm"),
+            *(f"--num-prompts={self.requests}", f"--max-concurrency={self.streams}"),
+            # With a fixed seed, a second run would find its prompts in the prefix cache.
+            f"--seed={secrets.randbelow(2**31)}",
+            *(["--trust-remote-code"] if trust_remote_code else []),
+        ]
+
+    def figures(self, result: Mapping[str, Any]) -> dict[str, Any]:
+        """What matters in vLLM's result. It reports failed requests and still exits with 0."""
+        if result["completed"] < self.requests:
+            errors = dict.fromkeys(line for line in result["output"].splitlines() if line.startswith("Error"))
+            raise SparkedgeError(
+                f"Only {result['completed']} of {self.requests} requests at {self.streams} streams were answered, so "
+                f"there is no figure. {' '.join(errors)[:500]} Run the playbook status.yml."
+            )
+        throughput = result["output_throughput" if self.output_tokens else "total_token_throughput"]
+        first_token = result.get("median_ttft_ms") if self.output_tokens else None
+        return {
+            "streams": self.streams,
+            "requests": self.requests,
+            "prompt_tokens": self.prompt_tokens,
+            "output_tokens": self.output_tokens,
+            "tokens_per_second": round(throughput, 1),
+            "first_token_ms": None if first_token is None else round(first_token),
+        }

@@ -1,0 +1,101 @@
+"""Put each load on each engine of this host, one run after another."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .._coerce import as_int, as_list, suggest
+from .._engine.engine import SERVING, Engine, live_engines
+from .._engine.release import Release, load_release
+from .._engine.settings import load_settings
+from .._errors import SparkedgeError
+from .._image.container import ask_container
+from .._image.images import find_image
+from .load import Load
+from .setup import describe_setup
+from .table import table
+from .watch import watching
+
+RUN_SECONDS = 3600
+MOST_STREAMS = 256
+
+
+def benchmark(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+    """`params` are the options of vllm_bench. After `wait` seconds it returns between two runs, to be called again."""
+    loads, engines = read_loads(params), _choose_engines(as_list(params["models"], "models"))
+    settings = load_settings()
+    gpu = bool(settings and settings.gpu)
+    runs, began = list(params["runs"]), time.monotonic()
+    pending = [] if check_mode else [(engine, load) for engine in engines for load in loads][len(runs) :]
+    for engine, load in pending:
+        if runs != params["runs"] and params["wait"] is not None and time.monotonic() - began >= params["wait"]:
+            progress = "{model}: {tokens_per_second} tokens/s at {streams} streams".format(**runs[-1])
+            return {"finished": False, "progress": progress, "rejoin": {"runs": runs}}
+        runs.append(_run(engine, load, gpu))
+    models = [
+        {
+            "name": engine.name,
+            "setup": describe_setup(load_release(engine.release), gpu),
+            "runs": [run for run in runs if run["model"] == engine.name],
+        }
+        for engine in engines
+    ]
+    warnings = list(dict.fromkeys(run["fault"] for run in runs if run["fault"]))
+    return {"finished": True, "models": models, "report": "\n\n".join(map(table, models)), "warnings": warnings}
+
+
+def read_loads(params: Mapping[str, Any]) -> list[Load]:
+    rounds, prompt, output = (as_int(params[name], name, 1) for name in ("rounds", "prompt_tokens", "output_tokens"))
+    streams = sorted({as_int(count, "streams", 1, MOST_STREAMS) for count in as_list(params["streams"], "streams")})
+    if not streams:
+        raise SparkedgeError("streams is empty. Give the numbers of requests at once, such as [1, 4, 16].")
+    return [Load(count, rounds, prompt, output) for count in streams]
+
+
+def _choose_engines(names: Sequence[str]) -> list[Engine]:
+    """A host that only follows another's model has nothing to measure, and that is no error."""
+    live = live_engines()
+    if not live:
+        raise SparkedgeError("No engine runs on this host. Run site.yml, or see status.yml.")
+    serving = {engine.name: engine for engine in live if engine.stage == SERVING}
+    wanted = [str(name).lower() for name in names] or sorted({engine.name for engine in live})
+    chosen = [name for name in wanted if not any(_follows(engine) for engine in live if engine.name == name)]
+    for name in chosen:
+        if name not in serving:
+            hint = suggest(name, serving) or f" Serving now: {', '.join(serving) or 'none'}."
+            raise SparkedgeError(f"This host does not serve '{name}'.{hint}")
+    return [serving[name] for name in dict.fromkeys(chosen)]
+
+
+def _follows(engine: Engine) -> bool:
+    return load_release(engine.release).follows
+
+
+def _run(engine: Engine, load: Load, gpu: bool) -> dict[str, Any]:
+    release, endpoint = load_release(engine.release), engine.endpoint(timeout=30)
+    image = find_image(release.image["id"])
+    if image is None:
+        raise SparkedgeError(f"The image of {engine.name} is gone from this host. Run site.yml.")
+    card = endpoint.expect("/v1/models").json()["data"][0]
+    load = (replace(load, output_tokens=0) if release.task == "embed" else load).within(card["max_model_len"])
+    command = load.command(endpoint.url, card["id"], release.snapshot, bool(release.vllm_args.get("trust_remote_code")))
+    options = ["--network=host", _mount_tokenizer(release), *(["--gpus=all"] if gpu else [])]
+    with watching(gpu) as seen:
+        result = ask_container(image, "benchmark", command, f"{endpoint.key}\n", options, RUN_SECONDS)
+    return {
+        "model": engine.name,
+        **load.figures(result),
+        "lowest_available_gib": round(seen.lowest_available_gib, 1),
+        "fault": seen.stuck_clock,
+    }
+
+
+def _mount_tokenizer(release: Release) -> str:
+    """A snapshot's files are links into the rest of the Hub cache."""
+    snapshot = Path(release.snapshot)
+    folder = str(snapshot.parents[2] if snapshot.parent.name == "snapshots" else snapshot).replace('"', '""')
+    return f'--mount=type=bind,readonly,"source={folder}","target={folder}"'

@@ -1,0 +1,61 @@
+"""Try every model of this host's edge as each client would, through the public name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from .._edge.layout import Layout, Record
+from .._edge.network import resolve
+from .._edge.probe import Site, is_on_the_wire
+from .._edge.settings import Backend, Settings, parse
+from .._errors import SparkedgeError
+from .._http import Endpoint
+from .settings import KEY
+from .trial import describe, try_model
+
+ANSWER_SECONDS = 120
+
+
+def read_edge(layout: Layout, values: Mapping[str, Any]) -> tuple[Record, Settings]:
+    """The site that is live, with the back ends and keys in `values`."""
+    record = Record.live(layout)
+    if record is None or not record.certificate:
+        raise SparkedgeError("This host serves no endpoint yet. Run site.yml first.")
+    chain, key = record.certificate
+    return record, parse({**values, "domain": record.domain, "certificate": chain, "certificate_key": key})
+
+
+def survey(record: Record, settings: Settings) -> dict[str, Any]:
+    if not settings.backends:
+        raise SparkedgeError("No model is deployed behind this edge. Run site.yml first.")
+    # Many routers do not loop back. Then the edge's own address stands for the public one.
+    address = next((public for public in resolve(record.domain)[:2] if is_on_the_wire(record, public)), "")
+    trials, lines = [], [f"Put your key in {KEY}. The settings below refer to it.", ""]
+    for backend in settings.backends:
+        allowed = [client for client in settings.clients if not client.models or backend.name in client.models]
+        if not allowed:
+            lines.append(f"{backend.name} was not tried: no key in edge_nginx_clients may use it.")
+            continue
+        client = min(allowed, key=lambda each: bool(each.requests_per_minute))
+        site = Site.of(record, address, client.key, ANSWER_SECONDS)
+        trials.append(try_model(site, backend.name, backend.task, _context(backend, settings.engine_key)))
+        lines += describe(trials[-1])
+    result = {"url": record.url, "models": trials, "report": "\n".join(lines).strip()}
+    if dead := [trial["name"] for trial in trials if not _answers(trial)]:
+        raise SparkedgeError(f"No request to {', '.join(dead)} was answered.\n{result['report']}", models=trials)
+    return result
+
+
+def _answers(trial: Mapping[str, Any]) -> bool:
+    return any(outcome["works"] for client in trial["clients"].values() for outcome in client["shapes"].values())
+
+
+def _context(backend: Backend, engine_key: str) -> int | None:
+    """From an engine, because an edge that routes between models answers /v1/models itself."""
+    for host, port in backend.servers:
+        engine = Endpoint(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", engine_key, timeout=5)
+        with suppress(SparkedgeError, LookupError, TypeError):
+            return int(engine.expect("/v1/models").json()["data"][0]["max_model_len"])
+    return None

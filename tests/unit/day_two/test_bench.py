@@ -1,0 +1,96 @@
+import json
+import time
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.load import Load
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.measure import read_loads
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.setup import describe_setup
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.table import table
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.watch import watching
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Release
+from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._files import write_atomic
+
+SIZES = {"rounds": "2", "prompt_tokens": "1,024", "output_tokens": 256}
+
+
+@pytest.mark.parametrize("streams", [[4, 1], "1, 4", "[1, 4, 4]"])
+def test_streams_are_read_as_typed(streams):
+    assert read_loads({**SIZES, "streams": streams}) == [Load(1, 2, 1024, 256), Load(4, 2, 1024, 256)]
+
+
+@pytest.mark.parametrize("streams", [[], 0, "many", 100000])
+def test_a_load_is_bounded(streams):
+    with pytest.raises(SparkedgeError, match="streams"):
+        read_loads({**SIZES, "streams": streams})
+
+
+@pytest.mark.parametrize(
+    ("load", "context", "lengths"),
+    [
+        ((1024, 256), 32768, (1024, 256)),
+        ((1024, 256), 1024, (737, 184)),
+        ((1024, 0), 256, (230, 0)),
+        ((9000, 1), 512, (460, 1)),
+    ],
+)
+def test_a_load_is_cut_to_the_context(load, context, lengths):
+    assert Load(1, 1, *load).within(context) == Load(1, 1, *lengths)
+
+
+def test_failed_requests_give_no_figure():
+    result = {"completed": 5, "output_throughput": 900, "output": "Error 0: Internal Server Error\n"}
+    with pytest.raises(SparkedgeError, match=r"Only 5 of 8 .*Internal Server Error"):
+        Load(4, 2, 10, 10).figures(result)
+
+
+def test_the_lowest_memory_is_kept(tmp_path):
+    meminfo = tmp_path / "meminfo"
+
+    def set_available(gib):
+        write_atomic(meminfo, f"MemTotal: {2**27} kB\nMemAvailable: {gib * 2**20} kB\n")
+
+    set_available(40)
+    with watching(gpu=False, meminfo=meminfo) as seen:
+        set_available(12)
+        deadline = time.monotonic() + 30
+        while seen.lowest_available_gib > 12 and time.monotonic() < deadline:
+            time.sleep(0.05)
+        set_available(40)
+    assert seen.lowest_available_gib == 12
+
+
+@pytest.fixture
+def setup():
+    entry = {
+        "profile": "mine",
+        "repo": "Qwen/Qwen3",
+        "task": "generate",
+        "image": "canary.corp:5000/vllm:1",
+        "published_speed": {"tokens_per_second": {"1": 52, "10": 150}},
+        "env": {"VLLM_TEST_FORCE_FP8_MARLIN": "1", "VLLM_S3_SECRET": "canary", "VLLM_X": "sk-canary", "PIN": "canary"},
+    }
+    vllm_args = {
+        "max_num_batched_tokens": 8192,
+        "kv_cache_dtype": "fp8",
+        "speculative_config": {"method": "mtp", "model": "/home/canary/draft"},
+        "otlp_traces_endpoint": "https://canary@traces.corp",
+        "allowed_media_domains": ["canary"],
+    }
+    image = {"id": "sha256:1", "vllm_version": "0.26.0"}
+    return describe_setup(Release("r", entry, {"commit": "c"}, image, "/srv/canary", 8000, vllm_args, 80), gpu=False)
+
+
+def test_the_set_up_keeps_the_recipe_and_nothing_private(setup):
+    assert "canary" not in json.dumps(setup)
+    assert setup["vllm_args"]["max_num_batched_tokens"] == 8192
+    assert setup["vllm_args"]["speculative_config"]["method"] == "mtp"
+    assert (setup["image"], setup["env"]["VLLM_TEST_FORCE_FP8_MARLIN"]) == ("vllm:1", "1")
+
+
+def test_published_figures_stand_beside_measured_ones(setup):
+    result = {"completed": 3, "output_throughput": 48.04, "median_ttft_ms": 210.2}
+    run = {**Load(1, 3, 1024, 256).figures(result), "lowest_available_gib": 31.5}
+    rows = [line.split() for line in table({"name": "qwen", "setup": setup, "runs": [run]}).splitlines()]
+    assert rows[2:4] == [["1", "48.0", "52", "210", "31.5"], ["10", "-", "150", "-", "-"]]
