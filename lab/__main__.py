@@ -6,8 +6,8 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import NoReturn
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NoReturn
 
 from lab import commands, downloads, engines, hosts
 from lab.system import LabError
@@ -42,7 +42,7 @@ def _at_terminal() -> bool:
 
 def _build() -> None:
     with ThreadPoolExecutor() as pool:
-        jobs = [pool.submit(engines.publish, image) for image in engines.IMAGES]
+        jobs: list[Future[Any]] = [pool.submit(engines.publish, image) for image in engines.IMAGES]
         jobs += [pool.submit(downloads.debian_packages, release) for release in downloads.RELEASES]
         jobs += [pool.submit(fetch) for fetch in (downloads.models, downloads.wheels, downloads.client_libraries)]
         for job in jobs:

@@ -23,7 +23,6 @@ all:
     spark_vllm_gpu: false
     spark_vllm_hf_endpoint: http://mirror.lab.internal:8080
     # Every lab host sees the whole machine's memory, and shares it with the others.
-    spark_vllm_reserve_gib: 2
     spark_guard_floor_gib: 1
 
     edge_nginx_domain: "{{ inventory_hostname }}.lab.test"
