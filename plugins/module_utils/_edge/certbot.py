@@ -51,7 +51,7 @@ class Lineage:
         return cls(layout, f"sparkedge-{names[0]}")
 
     def exists(self) -> bool:
-        return all(Path(path).is_file() for path in (*self.paths, self.renewal))
+        return self.renewal.is_file() and all(Path(path).is_file() for path in self.paths)
 
     def reason_to_issue(self, acme: Acme, names: Sequence[str]) -> str:
         if not self.exists():

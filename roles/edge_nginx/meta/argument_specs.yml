@@ -109,6 +109,9 @@ argument_specs:
     short_description: Stop if the edge cannot be set up, changing nothing
     description: Works before nginx is installed, and needs neither back ends nor their key.
     options: *options
+  clients:
+    short_description: Try the request shapes of well-known clients and print their settings
+    options: *options
   status:
     short_description: Ask the edge how it is doing
     description: Sets the fact C(edge_nginx_status), as M(sparkedge.inference.edge_site_info) returns it.

@@ -1,0 +1,11 @@
+---
+spark:
+  hosts:
+    spark3:
+edge:
+  hosts:
+    edge3:
+    edge4:
+intranet:
+  hosts:
+    neighbour:

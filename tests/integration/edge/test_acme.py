@@ -1,0 +1,101 @@
+"""HTTP-01 with the real certbot, against Pebble on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
+from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from tests.integration.edge.rig import DOMAIN, eventually, free_port, make_certificate
+
+
+class Authorities:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.chain, self.key = make_certificate(folder, "127.0.0.1")
+        self.dns, management = f"127.0.0.1:{free_port()}", free_port()
+        off = [f"-{name}=" for name in ("http01", "https01", "tlsalpn01", "defaultIPv6")]
+        self._start(
+            management, "pebble-challtestsrv", f"-dns01={self.dns}", f"-management=127.0.0.1:{management}", *off
+        )
+
+    def add(self, http_port):
+        """The directory of a new authority, which looks for challenges at this port."""
+        port = free_port()
+        config = self.folder / f"{port}.json"
+        pebble = {"listenAddress": f"127.0.0.1:{port}", "certificate": self.chain, "privateKey": self.key}
+        config.write_text(json.dumps({"pebble": {**pebble, "httpPort": http_port, "tlsPort": free_port()}}))
+        self._start(port, "pebble", "-config", config, "-dnsserver", self.dns)
+        return f"https://127.0.0.1:{port}/dir"
+
+    def count(self, event):
+        return sum(log.read_text().count(event) for log in self.folder.glob("*.log"))
+
+    def _start(self, port, *command):
+        def is_up():
+            with socket.socket() as trial:
+                return trial.connect_ex(("127.0.0.1", port)) == 0
+
+        steady = {**os.environ, "PEBBLE_VA_NOSLEEP": "1", "PEBBLE_WFE_NONCEREJECT": "0", "PEBBLE_AUTHZREUSE": "0"}
+        with (self.folder / f"{port}.log").open("w") as log:
+            self.processes.append(subprocess.Popen(command, env=steady, stdout=log, stderr=log))
+        eventually(is_up)
+
+
+@pytest.fixture
+def authorities(host):
+    authorities = Authorities(host.root / "pebble")
+    host.values.update(certificate="", certificate_key="", acme_email="ops@edge.test", acme_ca_bundle=authorities.chain)
+    yield authorities
+    for process in authorities.processes:
+        process.kill()
+        process.wait()
+
+
+def test_one_issuance_and_then_one_for_each_change(host, authorities):
+    """geerlingguy/ansible-role-certbot#29 and #49, LemmyNet/lemmy-ansible#189"""
+    host.values["acme_directory"] = authorities.add(host.http)
+    assert host.converge(check_mode=True)["changed"] and authorities.count("Issued certificate") == 0
+    assert [host.converge()["changed"] for _ in range(10)] == [True] + [False] * 9
+    assert (authorities.count("Issued certificate"), host.ask(body={}).status) == (1, 200)
+
+    for count, change in enumerate(
+        [{"extra_domains": "two.edge.test"}, {"acme_directory": authorities.add(host.http)}]
+    ):
+        earlier = host.certificate()
+        host.values.update(change)
+        assert [host.converge()["changed"] for _ in range(2)] == [True, False]
+        assert authorities.count("Issued certificate") == 2 + count
+        assert earlier != host.certificate() == host.certificate("two.edge.test")
+
+
+def test_a_renewal_reaches_the_wire_and_a_teardown_can_be_undone(host, authorities):
+    """lobsters/lobsters-ansible#42"""
+    host.values["acme_directory"] = authorities.add(host.http)
+    host.converge()
+    first = host.certificate()
+
+    teardown(host.layout, remove_certificates=False, check_mode=False)
+    host.converge()
+    assert host.certificate() == first
+
+    folders = ["--config-dir", host.layout.letsencrypt, "--work-dir", host.root, "--logs-dir", host.root]
+    renew = ["certbot", "renew", "--force-renewal", "--no-random-sleep-on-renew", *folders]
+    subprocess.run(renew, env={**os.environ, "REQUESTS_CA_BUNDLE": authorities.chain}, check=True)
+    eventually(lambda: host.certificate() != first)
+    eventually(lambda: not host.converge(check_mode=True)["changed"])
+
+    teardown(host.layout, remove_certificates=True, check_mode=False)
+    assert not (host.layout.letsencrypt / "live" / DOMAIN).exists()
+
+
+def test_an_unreachable_port_80_fails_once_and_serves_no_api(host, authorities):
+    """ReinerNippes/nextcloud#6"""
+    with pytest.raises(SparkedgeError, match=r"(?s)edge_nginx_dns_plugin.*edge_nginx_certificate"):
+        host.converge(acme_directory=authorities.add(http_port=free_port()))
+    assert authorities.count("Added order") == 1
+    assert host.ask(body={}, tls=False).status == 503
+    assert host.engine.seen == []

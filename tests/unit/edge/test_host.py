@@ -1,0 +1,78 @@
+import socket
+import subprocess
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge import neighbours, network, ufw
+
+UFW = """Status: active
+Logging: on (low)
+Default: deny (incoming), allow (outgoing), disabled (routed)
+New profiles: skip
+
+To                         Action      From
+--                         ------      ----
+22/tcp                     LIMIT IN    Anywhere
+"""
+
+
+@pytest.mark.parametrize(
+    ("rules", "blocked"),
+    [
+        ("", True),
+        ("443                        ALLOW IN    Anywhere", False),
+        ("80,443/tcp (Nginx Full)    ALLOW IN    Anywhere                   # web", False),
+        ("400:500/tcp on eth0        ALLOW IN    Anywhere", False),
+        ("192.0.2.1 443/tcp          ALLOW IN    198.51.100.0/24", False),
+        ("Anywhere on eth0           ALLOW IN    Anywhere", False),
+        ("Anywhere                   ALLOW IN    10.0.0.0/8", True),
+        ("443/udp                    ALLOW IN    Anywhere", True),
+        ("4430/tcp                   ALLOW IN    Anywhere", True),
+        ("443/tcp                    ALLOW OUT   Anywhere", True),
+        ("443                        DENY IN     Anywhere\n443                        ALLOW IN    Anywhere", True),
+    ],
+)
+def test_ufw_rules(rules, blocked):
+    assert ufw.blocks(UFW + rules + "\n", 443) is blocked
+
+
+def test_ufw_defaults():
+    assert not ufw.blocks("Status: inactive\n", 443)
+    assert not ufw.blocks(UFW, 8000, "out")
+    assert ufw.blocks(UFW.replace("allow (outgoing)", "deny (outgoing)"), 8000, "out")
+
+
+def test_no_ipv6_socket_on_a_host_without_ipv6():
+    """geerlingguy/ansible-role-nginx#183"""
+    assert neighbours.addresses([], [], has_ipv6=False) == ["0.0.0.0"]
+    assert neighbours.addresses([], [], has_ipv6=True) == ["0.0.0.0", "::"]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "theirs", "ours"),
+    [
+        (["192.0.2.1"], [], ["192.0.2.1"]),
+        (["192.0.2.1"], ["0.0.0.0"], ["0.0.0.0"]),
+        (["192.0.2.1"], ["0.0.0.0", "192.0.2.1"], ["192.0.2.1"]),
+        (["192.0.2.1"], ["::"], ["192.0.2.1"]),
+        ([], ["0.0.0.0", "192.0.2.1"], ["0.0.0.0", "192.0.2.1"]),
+    ],
+)
+def test_listening_takes_no_address_from_another_site(chosen, theirs, ours):
+    assert neighbours.addresses(chosen, theirs, has_ipv6=False) == ours
+
+
+def test_a_local_name_falls_back_to_avahi(monkeypatch):
+    def unknown(*arguments, **options):
+        raise socket.gaierror
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    answer = subprocess.CompletedProcess([], 0, "spark.local\t192.168.0.50\n", "")
+    monkeypatch.setattr(network, "attempt", lambda *arguments, **options: answer)
+    assert (network.resolve("spark.local"), network.resolve("spark.lan")) == (["192.168.0.50"], [])
+
+
+def test_a_pin_moves_only_when_its_address_is_gone(monkeypatch):
+    monkeypatch.setattr(network, "resolve", lambda name: ["10.0.0.1", "10.0.0.2"])
+    assert network.pin(["spark"], {"spark": "10.0.0.2"})[0] == {"spark": "10.0.0.2"}
+    assert network.pin(["spark"], {"spark": "10.0.0.9"})[0] == {"spark": "10.0.0.1"}
