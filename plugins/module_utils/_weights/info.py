@@ -1,0 +1,62 @@
+"""What a memory budget needs to know of a model, without its weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .._errors import SparkedgeError
+from .._meminfo import GIB
+from .cache import RepoCache, explained_os_errors
+from .files import File
+from .folder import inspect_folder
+from .hub import Hub
+from .resolve import resolve_commit, resolve_manifest
+from .selection import Reader, is_weights, read_json
+from .source import local_folder, parse_cache_dir, parse_source
+
+
+@explained_os_errors()
+def model_info(
+    repo: str | None = None,
+    revision: str | None = None,
+    token: str | None = None,
+    endpoint: str | None = None,
+    cache_dir: str | Path | None = None,
+    path: str | Path | None = None,
+    update: bool = False,
+) -> dict[str, Any]:
+    folder = local_folder(repo, path)
+    if folder:
+        facts = _describe(str(folder), inspect_folder(folder), lambda name: (folder / name).read_bytes())
+        return {**facts, "commit": None, "download_gib": 0.0}
+
+    source = parse_source(repo, revision, endpoint, token)
+    cache = RepoCache(parse_cache_dir(cache_dir), source.repo)
+    commit = resolve_commit(source, cache, update)
+    manifest, _warnings = resolve_manifest(source, cache, commit)
+    files = {file.name: file for file in manifest.files}
+
+    def read(name: str) -> bytes:
+        cached = manifest.snapshot / name
+        return cached.read_bytes() if files[name].has_content(cached) else Hub(source).read(commit, name)
+
+    facts = _describe(source.repo, manifest.files, read)
+    return {**facts, "commit": commit, "download_gib": _gib(cache.bytes_to_fetch(manifest.missing()))}
+
+
+def _describe(model: str, files: Iterable[File], read: Reader) -> dict[str, Any]:
+    sizes = {file.name: file.size for file in files}
+    config = next((name for name in ("config.json", "params.json") if name in sizes), None)
+    if config is None:
+        raise SparkedgeError(f"{model} has no config.json, so vLLM cannot load it. Is it an adapter and not a model?")
+    weights = {name: size for name, size in sizes.items() if is_weights(name)}
+    # A snapshot may hold Mistral's own format as well, and only one of the two is loaded.
+    mistral = sum(size for name, size in weights.items() if name.startswith("consolidated"))
+    checkpoint = max(mistral, sum(weights.values()) - mistral)
+    return {"model_config": read_json(model, config, read), "checkpoint_gib": _gib(checkpoint)}
+
+
+def _gib(size: int) -> float:
+    return round(size / GIB, 6)

@@ -1,0 +1,73 @@
+"""From a revision to a commit and its manifest, asking the Hub only for what the cache cannot say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._errors import SparkedgeError
+from .cache import RepoCache
+from .folder import inspect_folder
+from .hub import Hub, HubError
+from .manifest import Manifest
+from .selection import is_weights, select
+from .source import COMMIT, Source
+
+
+def resolve_commit(source: Source, cache: RepoCache, update: bool) -> str:
+    if COMMIT.fullmatch(source.revision):
+        return source.revision
+    if not update:
+        pinned, downloaded = cache.pins().get(source.revision), cache.ref(source.revision)
+        if pinned:
+            return pinned
+        # Weights that were downloaded by hand are not fetched again because their branch has moved.
+        if downloaded and holds_weights(cache, downloaded):
+            return downloaded
+    return Hub(source).commit()
+
+
+def resolve_manifest(
+    source: Source, cache: RepoCache, commit: str, include: Sequence[str] = (), thorough: bool = False
+) -> tuple[Manifest, list[str]]:
+    """The manifest, not yet stored if it is new, and warnings.
+
+    One that was made with the Hub away is replaced when the snapshot needs a repair or a `thorough` check.
+    """
+    known = Manifest.read(cache, commit)
+    if known and set(include) <= set(known.include) and (known.from_hub or (known.is_whole() and not thorough)):
+        return known, []
+    patterns = sorted({*include, *(known.include if known else ())})
+    warnings = []
+    try:
+        manifest = _from_hub(Hub(source), cache, commit, patterns)
+    except HubError as error:
+        if known and known.is_whole() and patterns == known.include:
+            return known, [str(error)]
+        if known or not holds_weights(cache, commit):
+            raise
+        try:
+            manifest = Manifest(cache, commit, inspect_folder(cache.snapshot(commit), patterns), False, patterns)
+        except SparkedgeError as flaw:
+            raise HubError(f"{flaw} It cannot be repaired: {error}") from None
+        warnings.append(f"The cached {source.repo} is checked against itself and not the Hub's list of files: {error}")
+    if known:
+        manifest.verified = known.verified & {file.name for file in set(known.files) & set(manifest.files)}
+        manifest.fetched = known.fetched
+    # Mending someone's download does not make it ours to prune.
+    if manifest.fetched or not holds_weights(cache, commit):
+        manifest.fetched |= {file.name for file in manifest.files if not (manifest.snapshot / file.name).exists()}
+    return manifest, warnings
+
+
+def holds_weights(cache: RepoCache, commit: str) -> bool:
+    return any(is_weights(path.name) for path in cache.snapshot(commit).glob("*"))
+
+
+def _from_hub(hub: Hub, cache: RepoCache, commit: str, include: list[str]) -> Manifest:
+    listed = {file.name: file for file in hub.files(commit)}
+
+    def read(name: str) -> bytes:
+        path = cache.snapshot(commit) / name
+        return path.read_bytes() if listed[name].has_content(path) else hub.read(commit, name)
+
+    return Manifest(cache, commit, [listed[name] for name in select(cache.repo, listed, read, include)], True, include)

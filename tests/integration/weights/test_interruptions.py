@@ -1,0 +1,79 @@
+"""Downloads that stall, arrive damaged, are killed, or lose the run that started them."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
+from ansible_collections.sparkedge.inference.plugins.module_utils._weights.prune import prune_snapshots
+
+
+def test_progress_is_reported_the_token_stays_hidden_and_a_later_run_rejoins(world, monkeypatch):
+    """ansible/awx#13161, ansible/ansible#69961"""
+    monkeypatch.setenv("HF_XET_HIGH_PERFORMANCE", "1")
+    world.start_slowly(token="hf_canary")
+    progress = re.compile(r"acme/tiny: downloaded [\d.]+ .iB of 3\.0 MiB, [\d.]+ .iB/s, \d+ (s|min) left")
+    world.until(lambda: progress.fullmatch(world.ensure(wait=0)["progress"]))
+
+    processes = world.processes()
+    environments = "".join(Path(f"/proc/{pid}/environ").read_text() for pid in processes)
+    assert len(processes) == 2 and "hf_canary" not in str(processes) + environments
+    assert "BUFFER_LIMIT=1gb" in environments
+    assert not any(b"hf_canary" in path.read_bytes() for path in world.folder.glob("sparkedge-*/*/*") if path.is_file())
+    assert prune_snapshots(world.cache, set(), check_mode=False) == []
+
+    world.hub.pace = lambda size, rate: None
+    result = world.ensure()
+    assert result["changed"] and world.is_faithful(result)
+    assert world.transfers() == list(world.shards)
+    assert not list(world.folder.glob("sparkedge-*/download-*"))
+
+
+def test_a_killed_download_keeps_finished_files_and_leaves_no_orphans(world):
+    """huggingface/huggingface_hub#4196"""
+    started = world.start_slowly()
+    world.kill_worker()
+    assert world.partials() and not snapshot_is_whole(world.cache, world.repo, started["commit"])
+    world.fault()
+    world.transfers()
+    assert world.is_faithful(world.ensure())
+    assert world.transfers() == [world.shards[1]] and not world.partials()
+
+
+def test_the_run_that_follows_a_killed_download_is_told(world):
+    started = world.start_slowly()
+    world.kill_worker()
+    with pytest.raises(SparkedgeError, match=r"was killed.*Finished files are kept"):
+        world.ensure(**started["rejoin"])
+    assert not world.partials()
+
+
+def test_a_stalled_transfer_is_tried_again_without_xet(world, monkeypatch):
+    """huggingface/xet-core#883"""
+    monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "600")  # as under Xet, the library does not give up by itself
+    monkeypatch.delenv("HF_HUB_DISABLE_XET", raising=False)
+    python = world.folder / "python"
+    python.write_text(f'#!/bin/sh\necho "${{HF_HUB_DISABLE_XET:-0}}" >> "$0.log"\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    world.fault(stall=1)
+    result = world.ensure(python=str(python), stall_timeout=5)
+    assert world.is_faithful(result) and "stalled" in result["warnings"][0]
+    assert python.with_suffix(".log").read_text().split()[:2] == ["0", "1"]
+
+
+def test_a_damaged_transfer_is_fetched_again(world):
+    world.fault(corrupt=1)
+    result = world.ensure()
+    assert world.is_faithful(result) and "wrong checksum" in result["warnings"][0]
+
+
+def test_a_mirror_that_always_corrupts_leaves_nothing_that_looks_whole(world):
+    world.fault(corrupt=-1)
+    with pytest.raises(SparkedgeError, match=r"failed 3 times: .*safetensors arrived with the wrong checksum"):
+        world.ensure()
+    assert not list(world.cache.rglob("*.safetensors"))
+    world.fault()
+    assert world.is_faithful(world.ensure())
