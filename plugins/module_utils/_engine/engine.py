@@ -1,0 +1,78 @@
+"""An engine: one release on one port. Its record is under /run, so a reboot forgets it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .._files import read_document, write_document
+from .._http import Endpoint
+from .._paths import RUNTIME
+from .._process import attempt
+from .._systemd import is_running
+from .key import read_key
+
+ENGINES = RUNTIME / "engines"
+STARTING, SERVING, DRAINING, FOLLOWING = "starting", "serving", "draining", "following"
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    port: int
+    release: str
+    key_digest: str
+    stage: str = STARTING
+    since: float = 0.0
+    epoch: str = ""  # tells one start of a group from the next
+    container_id: str = ""
+
+    @property
+    def instance(self) -> str:
+        return f"{self.name}-{self.port}"
+
+    @property
+    def unit(self) -> str:
+        return f"sparkedge-engine@{self.instance}.service"
+
+    @property
+    def container(self) -> str:
+        return f"sparkedge-{self.instance}"
+
+    @property
+    def environment_file(self) -> Path:
+        return ENGINES / f"{self.instance}.env"
+
+    def is_alive(self) -> bool:
+        return is_running(self.unit)
+
+    def endpoint(self, timeout: float) -> Endpoint:
+        return Endpoint(f"http://127.0.0.1:{self.port}", read_key(), timeout)
+
+    def log(self, lines: int = 400) -> str:
+        result = attempt("docker", "logs", "--tail", str(lines), self.container, timeout=10)
+        return (result.stdout + result.stderr).replace(read_key(), "********")
+
+    def saved(self, **changes: Any) -> Engine:
+        engine = replace(self, **changes)
+        write_document(ENGINES / f"{self.instance}.json", asdict(engine), mode=0o600)
+        return engine
+
+    def forget(self) -> None:
+        self.environment_file.unlink(missing_ok=True)
+        (ENGINES / f"{self.instance}.json").unlink(missing_ok=True)
+
+
+def find_engine(instance: str) -> Engine | None:
+    document = read_document(ENGINES / f"{instance}.json")
+    return Engine(**document) if document else None
+
+
+def known_engines() -> list[Engine]:
+    """Every engine that was started and not yet cleared away, dead ones too."""
+    return list(filter(None, (find_engine(path.stem) for path in sorted(ENGINES.glob("*.json")))))
+
+
+def live_engines() -> list[Engine]:
+    return [engine for engine in known_engines() if engine.is_alive()]

@@ -1,0 +1,103 @@
+"""Our own nftables table. It decides who may reach an engine, and keeps traffic off one that is unproven or draining.
+
+The chain accepts by default and names only our ports and the fabric, so other rules and SSH are left as they are.
+"""
+
+from __future__ import annotations
+
+import re
+import socket
+from collections.abc import Iterable, Sequence
+
+from .._files import write_atomic
+from .._paths import RUNTIME
+from .._process import attempt, run
+from .engine import SERVING, known_engines
+from .release import Group, load_release, port_pair
+from .settings import Settings
+from .state import load_staged, load_state, locked
+
+TABLE = "inet sparkedge"
+RULES_FILE = RUNTIME / "firewall.nft"
+RENDEZVOUS_PORT = 29501  # vLLM's --master-port, which listens on every address
+DOCKER_BRIDGE = re.compile(r"docker0|br-[0-9a-f]{12}")
+REFUSE = "reject with tcp reset"
+
+
+def sync_firewall(settings: Settings) -> None:
+    """Bring the table up to date. This also restores it after something has flushed the ruleset."""
+    with locked("firewall"):
+        engines = known_engines()
+        ids = {*load_state().current, *load_staged().releases, *(engine.release for engine in engines)}
+        releases = [load_release(release_id) for release_id in sorted(ids)]
+        rules = render_rules(
+            settings,
+            ports={port for release in releases for port in port_pair(release.port)},
+            serving={engine.port for engine in engines if engine.stage == SERVING},
+            bridges=[name for _, name in socket.if_nameindex() if DOCKER_BRIDGE.fullmatch(name)],
+            groups=[release.group for release in releases if release.group],
+        )
+        if RULES_FILE.exists() and RULES_FILE.read_text() == rules and _is_loaded():
+            return
+        run("nft", "--file", "-", stdin=rules)
+        write_atomic(RULES_FILE, rules)
+
+
+def remove_firewall() -> None:
+    if _is_loaded():
+        run("nft", "delete", "table", *TABLE.split())
+
+
+def render_rules(
+    settings: Settings, ports: set[int], serving: set[int], bridges: Sequence[str], groups: Sequence[Group]
+) -> str:
+    callers = {
+        "iifname": [f'"{name}"' for name in ("lo", *bridges)],
+        "ip saddr": [network for network in settings.allowed_networks if ":" not in network],
+        "ip6 saddr": [network for network in settings.allowed_networks if ":" in network],
+    }
+    chains = {
+        "input": [
+            "type filter hook input priority filter; policy accept;",
+            *([f"tcp dport {_set(ports)} jump engines"] if ports else []),
+            *_fabric_rules(groups, settings.ssh_ports),
+        ],
+        "engines": [
+            'iifname "lo" ip daddr 127.0.0.1 accept',
+            # Only new connections are turned away, so a draining engine finishes its streams.
+            *([f"tcp dport {_set(ports - serving)} tcp flags & (syn | ack) == syn {REFUSE}"] if ports - serving else []),
+            *(f"{match} {_set(values)} accept" for match, values in callers.items() if values),
+            f"meta l4proto tcp {REFUSE}",
+        ],
+    }
+    body = "".join(
+        f"  chain {name} {{\n" + "".join(f"    {rule}\n" for rule in rules) + "  }\n" for name, rules in chains.items()
+    )
+    # Declared before it is deleted, so that one transaction works whether or not the table exists.
+    return f"table {TABLE}\ndelete table {TABLE}\ntable {TABLE} {{\n{body}}}\n"
+
+
+def _fabric_rules(groups: Sequence[Group], ssh_ports: Sequence[int]) -> list[str]:
+    """Ranks talk with no authentication, on ports chosen at random."""
+    if not groups:
+        return []
+    interfaces = _set(f'"{group.interface}"' for group in groups)
+    members = _set(address for group in groups for address in group.addresses)
+    own = _set(group.addresses[group.rank] for group in groups)
+    return [
+        'iifname "lo" accept',
+        f"iifname {interfaces} ip saddr {members} accept",
+        f"tcp dport {_set(ssh_ports)} accept",
+        "ct state established,related accept",
+        f"iifname {interfaces} drop",
+        f"ip daddr {own} drop",
+        f"tcp dport {RENDEZVOUS_PORT} {REFUSE}",
+    ]
+
+
+def _set(items: Iterable[object]) -> str:
+    return "{ " + ", ".join(sorted({str(item) for item in items})) + " }"
+
+
+def _is_loaded() -> bool:
+    return attempt("nft", "list", "table", *TABLE.split()).returncode == 0

@@ -1,0 +1,73 @@
+"""A rank above 0 does as its leader does, so a group starts, rolls back and recovers as one."""
+
+from __future__ import annotations
+
+from .._errors import SparkedgeError
+from .diagnosis import diagnose
+from .engine import FOLLOWING, known_engines
+from .group import Word, ask
+from .lifecycle import join, retire, start_at_boot, stop
+from .progress import say
+from .release import Release, by_name, load_release
+from .settings import Settings
+from .state import Deployment, State, load_staged
+
+
+class Follower:
+    def __init__(self) -> None:
+        self._tried: set[str] = set()
+
+    def follow(self, state: State, settings: Settings) -> None:
+        known = [*load_staged().releases, *state.current, *(item for ids in state.history.values() for item in ids)]
+        ranks = [release for release in map(load_release, dict.fromkeys(known)) if release.follows]
+        words = {address: ask(address) for address in {_leader(release) for release in ranks}}
+        for engine in known_engines():
+            release = load_release(engine.release)
+            if not release.follows:
+                continue
+            word = words.get(_leader(release))
+            if not engine.is_alive():
+                say(diagnose(engine, f"The rank of {engine.name} on this host died."))
+                stop(engine)
+            # A silent leader may only be restarting its supervisor, so its ranks stay.
+            elif engine.stage != FOLLOWING or (word and word.epochs.get(_group_id(release)) != engine.epoch):
+                stop(engine)
+        for release in ranks:
+            if word := words[_leader(release)]:
+                self._heed(word, release, state, settings)
+
+    def _heed(self, word: Word, release: Release, state: State, settings: Settings) -> None:
+        group_id = _group_id(release)
+        if group_id in word.gathering and word.epochs[group_id] not in self._tried:
+            self._tried.add(word.epochs[group_id])
+            kept = beside(release, state)
+            for engine in known_engines():
+                if engine.release not in kept:
+                    retire(engine, settings)
+            try:
+                join(release, word.epochs[group_id], settings)
+            except SparkedgeError as error:
+                say(f"{release.name} could not join its group: {error}")
+        running = any(engine.release == release.id for engine in known_engines())
+        if running and group_id in word.current and release.id not in state.current:
+            state.commit(Deployment([*beside(release, state), release.id]))
+            start_at_boot()
+
+
+def beside(rank: Release, state: State) -> list[str]:
+    """The current releases that stay when this rank runs: not its predecessor, nor the models that it replaces."""
+    staged = by_name(load_staged().releases)
+    replaces = rank.id not in state.current
+    return [
+        release.id
+        for name, release in by_name(state.current).items()
+        if name != rank.name and (name in staged or not replaces)
+    ]
+
+
+def _leader(release: Release) -> str:
+    return release.group.addresses[0] if release.group else ""
+
+
+def _group_id(release: Release) -> str:
+    return release.group.id if release.group else ""

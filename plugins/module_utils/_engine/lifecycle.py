@@ -1,0 +1,128 @@
+"""One engine from its start to its end."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import time
+
+from .._budget.compilers import max_jobs
+from .._errors import SparkedgeError
+from .._files import write_atomic
+from .._http import NoAnswer
+from .._image.advice import phase
+from .._process import attempt
+from .._systemd import is_enabled, set_enabled, systemctl
+from .diagnosis import diagnose
+from .engine import DRAINING, FOLLOWING, SERVING, Engine, find_engine
+from .firewall import sync_firewall
+from .gate import pass_gate
+from .group import missing_ranks
+from .key import key_digest
+from .progress import say, wait_until
+from .readiness import available_gib, drop_from_page_cache, pool_share_gib, wait_for_host
+from .release import Release
+from .settings import Settings
+from .sockets import ESTABLISHED, local_ports
+from .trace import StartTrace
+from .unit_hooks import tell_guard
+
+SUPERVISOR_UNIT = "sparkedge-supervisor.service"
+JOIN_SECONDS = 60  # what a rank may take to follow, beyond its wait for memory
+DEATH_SECONDS = 3  # how long a dying engine gets to finish its log
+
+
+def start(release: Release, port: int, settings: Settings) -> None:
+    """Start the release, gate it, and open its port. On failure nothing of it is left running."""
+    wait_for_host(release, settings)
+    engine = _record(release, port, epoch=secrets.token_hex(4))
+    with StartTrace(release, settings.floor_gib) as trace:
+        try:
+            if release.group:
+                _await_ranks(engine, release, settings, trace)
+            trace.enter("starting the container")
+            engine = _launch(engine, release, settings)
+            _await_health(engine, release, settings, trace)
+            pass_gate(engine.endpoint(settings.gate_seconds), release, trace.enter)
+        except SparkedgeError as error:
+            wait_until(lambda: not engine.is_alive(), DEATH_SECONDS)
+            cause = diagnose(engine, f"{release.name} failed at '{trace.phases[-1][1]}': {error}")
+            stop(engine)
+            raise SparkedgeError(cause) from error
+        trace.enter("serving")
+    tell_guard(engine.saved(stage=SERVING), trace.forecast_available_gib)
+    sync_firewall(settings)
+    start_at_boot()
+
+
+def join(release: Release, epoch: str, settings: Settings) -> None:
+    """Start a rank above 0. Its leader gates the whole group."""
+    wait_for_host(release, settings)
+    say(f"{release.name}: joining the group")
+    engine = _launch(_record(release, release.port, epoch), release, settings)
+    tell_guard(engine.saved(stage=FOLLOWING))
+
+
+def retire(engine: Engine, settings: Settings) -> None:
+    """Turn new connections away, let the open ones finish, and stop."""
+    if engine.stage in (SERVING, DRAINING) and engine.is_alive():
+        say(f"{engine.name}: draining")
+        engine.saved(stage=DRAINING)
+        sync_firewall(settings)
+        wait_until(lambda: engine.port not in local_ports(ESTABLISHED), settings.drain_seconds)
+    stop(engine)
+
+
+def stop(engine: Engine) -> None:
+    say(f"{engine.name}: stopping")
+    systemctl("stop", engine.unit)
+    attempt("systemctl", "reset-failed", engine.unit)
+    attempt("docker", "rm", "--force", engine.container, timeout=20)
+    engine.forget()
+
+
+def start_at_boot() -> None:
+    if not is_enabled(SUPERVISOR_UNIT):
+        set_enabled(SUPERVISOR_UNIT, True)
+
+
+def _record(release: Release, port: int, epoch: str) -> Engine:
+    return Engine(release.name, port, release.id, key_digest(), since=time.time(), epoch=epoch).saved()
+
+
+def _launch(engine: Engine, release: Release, settings: Settings) -> Engine:
+    if settings.gpu:
+        drop_from_page_cache(release.snapshot)
+    # The headroom depends on the other models, so it is no part of the release: a new neighbour restarts nothing.
+    headroom_gib = available_gib() - pool_share_gib(release, settings) - settings.floor_gib
+    variables = {
+        "SPARKEDGE_RELEASE": release.folder,
+        "SPARKEDGE_PORT": engine.port,
+        "MAX_JOBS": max_jobs(headroom_gib, os.cpu_count() or 1),
+    }
+    write_atomic(engine.environment_file, "".join(f"{name}={value}\n" for name, value in variables.items()))
+    systemctl("start", engine.unit)
+    return find_engine(engine.instance) or engine
+
+
+def _await_ranks(engine: Engine, release: Release, settings: Settings, trace: StartTrace) -> None:
+    trace.enter("waiting for the other ranks")
+    if not wait_until(lambda: not missing_ranks(release, engine), settings.memory_wait_seconds + JOIN_SECONDS, pause=1):
+        raise SparkedgeError(" ".join(missing_ranks(release, engine)))
+
+
+def _await_health(engine: Engine, release: Release, settings: Settings, trace: StartTrace) -> None:
+    def is_healthy() -> bool:
+        if not engine.is_alive():
+            raise SparkedgeError("The engine died.")
+        if lost := missing_ranks(release, engine, tolerate_silence=True):
+            raise SparkedgeError(" ".join(lost))
+        if trace.enter(phase(engine.log())):
+            tell_guard(engine, trace.forecast_available_gib, trace.phases)
+        try:
+            return engine.endpoint(timeout=2).request("/health").status == 200
+        except NoAnswer:
+            return False
+
+    if not wait_until(is_healthy, settings.start_seconds, pause=1):
+        raise SparkedgeError(f"It was not ready within {settings.start_seconds} s (spark_vllm_start_seconds).")

@@ -1,0 +1,44 @@
+"""Tell a hung engine from a busy or an idle one. /health answers 200 for all three."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+from .._http import Endpoint, NoAnswer
+
+# The cache's use moves during a long prefill, while the token counters still stand.
+PROGRESS = re.compile(
+    r"^vllm:(?:generation_tokens_total|prompt_tokens_total|kv_cache_usage_perc)(?:\{.*\})? .*$", re.MULTILINE
+)
+
+
+class Pulse:
+    """An engine shows life when its counters move or, once they have stood for a while, when it answers a probe."""
+
+    def __init__(self, model: str, task: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self._probe = (
+            ("/v1/embeddings", {"model": model, "input": "pulse"})
+            if task == "embed"
+            else ("/v1/completions", {"model": model, "prompt": "pulse", "max_tokens": 1})
+        )
+        self._clock = clock
+        self._counters: list[str] = []
+        self._alive_at = clock()
+
+    def is_hung(self, endpoint: Endpoint, hang_seconds: float) -> bool:
+        with suppress(NoAnswer):
+            counters = PROGRESS.findall(endpoint.request("/metrics").text)
+            if counters != self._counters or (self._silence() > hang_seconds / 3 and self._answers(endpoint)):
+                self._counters, self._alive_at = counters, self._clock()
+        return self._silence() > hang_seconds
+
+    def _silence(self) -> float:
+        return self._clock() - self._alive_at
+
+    def _answers(self, endpoint: Endpoint) -> bool:
+        # 401 is an engine that still has the previous key, which the next switch puts right.
+        return endpoint.request(*self._probe).status < HTTPStatus.INTERNAL_SERVER_ERROR

@@ -1,0 +1,77 @@
+"""The `sparkedge` program on a Spark. systemd calls it; people run playbooks."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import NoReturn
+
+from .._errors import SparkedgeError
+from .engine import find_engine
+from .firewall import sync_firewall
+from .group import announce
+from .release import load_release
+from .settings import Settings, load_settings
+from .state import load_staged, load_state
+from .status import publish_status
+from .supervisor import Supervisor
+from .switch import run_requested_switch
+from .unit_hooks import admit, dismiss
+
+STEP_SECONDS = 3
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="sparkedge", description=__doc__)
+    parser.add_argument("command", choices=["supervise", "switch", "admit", "dismiss"])
+    parser.add_argument("instance", nargs="?", default="", help="an engine, as <model>-<port>")
+    arguments = parser.parse_args()
+    try:
+        _run(arguments.command, arguments.instance)
+    except SparkedgeError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _run(command: str, instance: str) -> None:
+    if command == "supervise":
+        # A start holds up the supervisor for minutes, so the host's upkeep has its own thread.
+        threading.Thread(target=_repeat, args=(Upkeep().step,), daemon=True).start()
+        _repeat(Supervisor().step)
+    settings, engine = load_settings(), find_engine(instance)
+    if settings and command == "switch":
+        run_requested_switch(settings)
+    elif settings and engine and command == "admit":
+        admit(engine, settings)
+    elif engine and command == "dismiss":
+        dismiss(engine)
+    else:
+        raise SparkedgeError("Nothing is staged for this. Engines are started by site.yml and by the supervisor.")
+
+
+class Upkeep:
+    def __init__(self) -> None:
+        self._announced: set[str] = set()
+
+    def step(self, settings: Settings) -> None:
+        sync_firewall(settings)
+        publish_status(settings)
+        groups = (load_release(release_id).group for release_id in {*load_state().current, *load_staged().releases})
+        for address in {group.addresses[group.rank] for group in groups if group} - self._announced:
+            announce(address)
+            self._announced.add(address)
+
+
+def _repeat(step: Callable[[Settings], None]) -> NoReturn:
+    while True:
+        try:
+            if settings := load_settings():
+                step(settings)
+        except (SparkedgeError, OSError):
+            traceback.print_exc()
+        time.sleep(STEP_SECONDS)

@@ -1,0 +1,35 @@
+"""What the host's programs need to know when no controller is there."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+
+from .._files import read_document, write_document
+from .._paths import CONFIG
+
+SETTINGS_FILE = CONFIG / "engines.json"
+
+
+@dataclass(frozen=True)
+class Settings:
+    address: str
+    gpu: bool
+    unified_memory: bool
+    floor_gib: float
+    drain_seconds: int
+    memory_wait_seconds: int
+    start_seconds: int
+    gate_seconds: int
+    hang_seconds: int
+    restart_limit: int
+    restart_delay_seconds: int
+    allowed_networks: list[str] = field(default_factory=list)
+    ssh_ports: list[int] = field(default_factory=list)
+
+    def save(self) -> None:
+        write_document(SETTINGS_FILE, asdict(self))
+
+
+def load_settings() -> Settings | None:
+    document = read_document(SETTINGS_FILE)
+    return Settings(**document) if document else None

@@ -1,0 +1,102 @@
+"""A switch: bring the host to a new deployment, or back to the one that it had."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._errors import SparkedgeError
+from .._files import read_document, write_document
+from .._guard.incidents import record
+from .._paths import RUNTIME
+from .engine import FOLLOWING, SERVING, Engine, known_engines, live_engines
+from .key import key_digest
+from .lifecycle import retire, start
+from .progress import say
+from .readiness import has_room
+from .release import Release, by_name, load_release, port_pair
+from .settings import Settings
+from .state import Deployment, load_state, locked
+
+SWITCH_UNIT = "sparkedge-switch.service"
+REQUEST_FILE = RUNTIME / "switch-request.json"
+OUTCOME_FILE = RUNTIME / "switch-outcome.json"
+OVERLAP_SECONDS = 3  # longer than the edge remembers that a port was closed
+
+
+@dataclass(frozen=True)
+class Plan:
+    stops: list[Engine]
+    starts: list[tuple[Release, Engine | None]]  # each with the engine that it replaces
+
+
+def plan(target: Sequence[Release], engines: Sequence[Engine], digest: str) -> Plan:
+    """The steps from these live engines to the target. Ranks above 0 are their leader's business."""
+    kept, starts = [], []
+    for release in target:
+        own = [engine for engine in engines if engine.name == release.name and engine.stage in (SERVING, FOLLOWING)]
+        exact = [engine for engine in own if (engine.release, engine.key_digest) == (release.id, digest)]
+        old = next(iter(exact or own), None)
+        kept.append(old)
+        if not exact and not release.follows:
+            starts.append((release, old))
+    # Models that shrink go first, to make room for those that grow.
+    starts.sort(key=lambda step: step[0].budget_gib - (load_release(step[1].release).budget_gib if step[1] else 0))
+    return Plan([engine for engine in engines if engine not in kept], starts)
+
+
+def plan_for(release_ids: Sequence[str]) -> Plan:
+    return plan(list(by_name(release_ids).values()), live_engines(), key_digest())
+
+
+def run_requested_switch(settings: Settings) -> None:
+    request = read_document(REQUEST_FILE)
+    if request is None:
+        raise SparkedgeError("No switch has been requested. Run site.yml or rollback.yml.")
+    try:
+        with locked():
+            switch(Deployment(**request), settings)
+    except SparkedgeError as error:
+        say(str(error))
+        write_document(OUTCOME_FILE, {"error": str(error)})
+    else:
+        write_document(OUTCOME_FILE, {"error": None})
+
+
+def switch(target: Deployment, settings: Settings) -> None:
+    """The state changes last, so whatever cuts this off leaves the old deployment as the one to run."""
+    state = load_state()
+    try:
+        _converge(target.releases, target.gapless, settings)
+    except SparkedgeError as error:
+        ending = _go_back(state.current, target, settings)
+        record("rollback", ", ".join(by_name(target.releases)), f"{str(error).splitlines()[0]} {ending}")
+        raise SparkedgeError(f"{error}\n{ending}") from error
+    state.commit(target)
+
+
+def _go_back(current: Sequence[str], failed: Deployment, settings: Settings) -> str:
+    if set(current) == set(failed.releases):
+        return "There is no other deployment to return to."
+    say("returning to the last good deployment")
+    try:
+        _converge(current, failed.gapless, settings)
+    except SparkedgeError as error:
+        return f"The last good deployment did not come back either: {error}"
+    return f"The last good deployment is serving: {', '.join(current)}." if current else "Nothing served before."
+
+
+def _converge(release_ids: Sequence[str], gapless: Sequence[str], settings: Settings) -> None:
+    steps = plan_for(release_ids)
+    for engine in [*(engine for engine in known_engines() if not engine.is_alive()), *steps.stops]:
+        retire(engine, settings)
+    for release, old in steps.starts:
+        if old and release.name in gapless and has_room(release, settings):
+            start(release, next(port for port in port_pair(release.port) if port != old.port), settings)
+            time.sleep(OVERLAP_SECONDS)
+            retire(old, settings)
+        else:
+            if old:
+                retire(old, settings)
+            start(release, release.port, settings)

@@ -1,0 +1,57 @@
+"""The record of one start: its phases, and the host's memory through them."""
+
+from __future__ import annotations
+
+import threading
+import time
+
+from .._files import write_document
+from .._meminfo import read_meminfo
+from .._paths import STATE
+from .progress import say
+from .release import Release
+
+STARTS = STATE / "starts"
+SAMPLE_SECONDS = 0.5
+
+
+class StartTrace:
+    def __init__(self, release: Release, floor_gib: float) -> None:
+        self.release = release
+        self.floor_gib = floor_gib
+        self.memory_before = read_meminfo()
+        self.forecast_available_gib = self.memory_before["MemAvailable"] - release.budget_gib
+        self.phases: list[tuple[float, str]] = []
+        self._samples: list[tuple[float, float, float]] = []
+        self._done = threading.Event()
+
+    def __enter__(self) -> StartTrace:
+        threading.Thread(target=self._sample, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        document = {
+            "kind": "start",
+            "title": f"Start of {self.release.id}",
+            "floor_gib": self.floor_gib,
+            "total_gib": self.memory_before["MemTotal"],
+            "forecast_available_gib": self.forecast_available_gib,
+            "samples": list(self._samples),
+            "phases": self.phases,
+        }
+        write_document(STARTS / f"{self.release.name}.json", document)
+
+    def enter(self, phase: str) -> bool:
+        """Note the phase, and tell whether it is a new one."""
+        if self.phases and self.phases[-1][1] == phase:
+            return False
+        self.phases.append((round(time.time(), 2), phase))
+        say(f"{self.release.name}: {phase}")
+        return True
+
+    def _sample(self) -> None:
+        while not self._done.is_set():
+            memory = read_meminfo()
+            self._samples.append((round(time.time(), 2), round(memory["MemAvailable"], 3), round(memory["MemFree"], 3)))
+            self._done.wait(SAMPLE_SECONDS)

@@ -1,0 +1,47 @@
+"""What systemd runs before and after every engine, whoever started or stopped it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._errors import SparkedgeError
+from .._guard.cgroups import kill_container
+from .._guard.workloads import Workload, register, unregister
+from .._process import run
+from .._systemd import is_running
+from .engine import STARTING, Engine
+from .firewall import sync_firewall
+from .release import RELEASES
+from .settings import Settings
+
+GUARD_UNIT = "sparkedge-guard.service"
+
+
+def admit(engine: Engine, settings: Settings) -> None:
+    """Put the firewall and the guard in place while the container exists but does not yet run."""
+    if not is_running(GUARD_UNIT):
+        raise SparkedgeError(f"No engine starts without the memory guard. Run `systemctl start {GUARD_UNIT}`.")
+    engine = engine.saved(stage=STARTING)
+    sync_firewall(settings)
+    folder = str(RELEASES / engine.release)
+    run("docker", "compose", "--project-directory", folder, "up", "--no-start", "--force-recreate", timeout=240)
+    container_id = run("docker", "inspect", "--format", "{{.Id}}", engine.container).strip()
+    tell_guard(engine.saved(container_id=container_id))
+
+
+def dismiss(engine: Engine) -> None:
+    """A stuck Docker daemon must not leave the container, and its memory, behind."""
+    if engine.container_id:
+        kill_container(engine.container_id)
+    unregister(engine.instance)
+
+
+def tell_guard(
+    engine: Engine, forecast_available_gib: float | None = None, phases: Sequence[tuple[float, str]] = ()
+) -> None:
+    starting = engine.stage == STARTING
+    register(
+        Workload(
+            engine.instance, "engine", engine.container_id, starting, engine.since, forecast_available_gib, tuple(phases)
+        )
+    )
