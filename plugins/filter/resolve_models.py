@@ -42,22 +42,18 @@ _value:
   elements: dict
 """
 
-import re
 from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._errors import SparkedgeError
 from ..module_utils._settings.models import resolve_models
-from ..plugin_utils._profiles import load_profiles, parse_yaml
+from ..plugin_utils._profiles import load_profiles, parse_entries
 
 
 def _resolve_models(entries: object, profile_dirs: object = None) -> list[dict[str, Any]]:
     try:
-        # A survey's text area may hold YAML.
-        if isinstance(entries, str) and re.match(r"\s*(-|#|[\w-]+:\s|[\[{\s]+\w+:\s)", entries):
-            entries = parse_yaml(str(entries), "spark_vllm_models")
-        return resolve_models(entries, load_profiles(profile_dirs))
+        return resolve_models(parse_entries(entries), load_profiles(profile_dirs))
     except SparkedgeError as error:
         message = str(error)
     raise AnsibleFilterError(message)  # outside the handler, where Ansible would print the message twice

@@ -162,7 +162,7 @@ models:
       description: The utilization's share of the pool, or what a pinned KV cache brings the engine to, if that is more.
       type: float
     peak_gib:
-      description: All that the engine is estimated to hold at the worst moment of its start.
+      description: The most that the engine may hold during its start, with one compiler unless it sets C(MAX_JOBS).
       type: float
     max_jobs:
       description: The C(MAX_JOBS) with which kernel compilers stay within the headroom.

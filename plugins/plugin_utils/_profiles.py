@@ -1,7 +1,8 @@
-"""The catalogue of model profiles: YAML files on the controller."""
+"""Model profiles and entries as YAML, which only the controller can read."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import yaml
 from ..module_utils._budget.budget import assess, read_model
 from ..module_utils._budget.pool import Pool
 from ..module_utils._budget.report import LEGEND, columns, describe_pool, table, wrap
-from ..module_utils._coerce import as_list, as_text
+from ..module_utils._coerce import as_list, as_text, parse_literal
 from ..module_utils._errors import SparkedgeError
 from ..module_utils._settings.models import resolve_models
 
@@ -29,6 +30,21 @@ def load_profiles(folders: object = None) -> dict[str, Any]:
             if file.suffix in (".json", ".yaml", ".yml") and not file.name.startswith("."):
                 profiles[file.stem.lower()] = parse_yaml(file.read_bytes(), str(file))
     return profiles
+
+
+def parse_entries(entries: object) -> object:
+    """spark_vllm_models as a survey's text area may hold it: JSON or YAML, perhaps with its fence and its name."""
+    name = "spark_vllm_models"
+    if not isinstance(entries, str):
+        return entries
+    text = re.sub(r"(?m)^\s*(```|//).*$", "", entries.lstrip("\ufeff")).replace("\xa0", " ")
+    if not re.search(r"^\s*[-\[{]|:\s", text):
+        return text  # profiles or repositories by name alone
+    try:
+        parsed = parse_literal(text.strip(), name)
+    except SparkedgeError:
+        parsed = parse_yaml(text, name)
+    return parsed.get(name, parsed) if isinstance(parsed, dict) else parsed
 
 
 def parse_yaml(text: str | bytes, where: str) -> Any:

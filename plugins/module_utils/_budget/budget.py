@@ -64,7 +64,9 @@ def assess(models: Sequence[Model], pool: Pool) -> dict[str, Any]:
         "pool": asdict(pool),
         "models": entries,
     }
-    return {**result, "report": render(result)}
+    # Where nothing runs yet, the switch to tell of is the first change after this deployment.
+    switching = plan if pool.running_gib else plan.once_serving()
+    return {**result, "report": render(result, [switching.is_gapless(one) for one in plan.forecasts])}
 
 
 def read_pool(params: Mapping[str, Any]) -> Pool:
@@ -89,7 +91,7 @@ def read_pool(params: Mapping[str, Any]) -> Pool:
         raise SparkedgeError("The host's total memory is given as 0. A DGX Spark has about 121.7 GiB.")
     kind = CPU if params.get("device") == "cpu" else UNIFIED
     reserve, floor = sizes.get("reserve_gib", default_reserve(total)), sizes.get("floor_gib", DEFAULT_FLOOR_GIB)
-    return Pool(kind, total, available, running, reserve, floor, cores)
+    return Pool(kind, total, available, running, reserve, floor, cores, assumed="total_gib" in sizes)
 
 
 def read_model(entry: Mapping[str, Any], where: str) -> Model:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._meminfo import GIB
+from .._settings.flags import SIZING_FLAGS
 from .forecast import Forecast, forecast
 from .model import Model
 from .verdict import REFUSED, RISKY, Plan, Problem
@@ -14,7 +15,6 @@ from .verdict import REFUSED, RISKY, Plan, Problem
 # For each model's name, the settings to lay over its entry. None removes a flag.
 Change = dict[str, dict[str, Any]]
 
-_UNSIZED = {"gpu_memory_utilization": None, "kv_cache_memory_bytes": None}
 _CONCURRENCIES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 _RISK_ADVICE = (
     " To start it anyway, under the guard, set accept_risk: true on the model. enforce_eager: true saves up to 4 GiB"
@@ -68,7 +68,7 @@ def _smallest_change(plan: Plan, problem: Problem) -> tuple[Change | None, Plan]
 def _describe(change: Change) -> str:
     def settings(entry: Mapping[str, Any]) -> str:
         flat = {**entry, **entry.get("vllm_args", {}), **entry.get("env", {})}
-        words = [f"{key}: {value}" for key, value in flat.items() if value is not None and not isinstance(value, dict)]
+        words = [f"{key}: {value or 'null'}" for key, value in flat.items() if not isinstance(value, dict)]
         ranks = flat.get("tensor_parallel_size", 1)
         return " and ".join(words) + (f" ({ranks} GPUs, or {ranks} Sparks as `nodes`)" if ranks > 1 else "")
 
@@ -103,7 +103,12 @@ def _ladder(plan: Plan, problem: Problem) -> Iterator[Iterator[Change]]:
     for length in _lengths(max(one.length for one in ordered)):
         yield _all_resized(ordered, length, concurrencies=(1,))
     for one in ordered[:1] if problem.model else ordered:
-        yield ({one.model.name: entry} for entry in _other_ranks())
+        yield ({one.model.name: entry} for entry in _other_ranks(one))
+
+
+def _unsized(one: Forecast) -> dict[str, None]:
+    """The flags that another way of sizing must remove."""
+    return {flag: None for flag in SIZING_FLAGS if flag in one.model.flags}
 
 
 def _fewer_jobs(one: Forecast) -> Iterator[dict[str, Any]]:
@@ -115,14 +120,14 @@ def _fewer_jobs(one: Forecast) -> Iterator[dict[str, Any]]:
 def _resized(one: Forecast) -> Iterator[dict[str, Any]]:
     if one.model.concurrency:
         fewer = range(min(one.model.concurrency - 1, 512), 0, -1)
-        yield from ({"concurrency": count, "vllm_args": _UNSIZED} for count in fewer)
+        yield from ({"concurrency": count, "vllm_args": _unsized(one)} for count in fewer)
         return
     now = one.flags["gpu_memory_utilization"]
     for percent in sorted(range(1, 100), key=lambda percent: abs(percent / 100 - now)):
         yield {"vllm_args": {"gpu_memory_utilization": percent / 100}}
     if one.pinned:
         for gib in sorted(range(1, 256), key=lambda gib: abs(gib - one.kv.likely)):
-            yield {"vllm_args": {**_UNSIZED, "kv_cache_memory_bytes": gib * GIB}}
+            yield {"vllm_args": {**_unsized(one), "kv_cache_memory_bytes": gib * GIB}}
 
 
 def _shortened(one: Forecast) -> Iterator[dict[str, Any]]:
@@ -143,14 +148,14 @@ def _all_resized(
         yield {
             one.model.name: {
                 "concurrency": min(count, one.model.concurrency or count),
-                "vllm_args": {**_UNSIZED, **({"max_model_len": length} if length and length < one.length else {})},
+                "vllm_args": {**_unsized(one), **({"max_model_len": length} if length and length < one.length else {})},
             }
             for one in forecasts
         }
 
 
-def _other_ranks() -> Iterator[dict[str, Any]]:
+def _other_ranks(one: Forecast) -> Iterator[dict[str, Any]]:
     for ranks in (1, 2, 4, 8):
         yield {"vllm_args": {"tensor_parallel_size": ranks}}
         for count in (8, 1):
-            yield {"concurrency": count, "vllm_args": {**_UNSIZED, "tensor_parallel_size": ranks}}
+            yield {"concurrency": count, "vllm_args": {**_unsized(one), "tensor_parallel_size": ranks}}

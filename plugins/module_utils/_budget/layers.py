@@ -52,9 +52,7 @@ def count_layers(model: Model, notes: list[str]) -> Counter[Layer]:
         return Counter({Layer(FULL, _WORST_TOKEN_BYTES): 1})
     if model.family not in _KNOWN and (model.family or not {"hybrid_override_pattern", "layer_types"} & config.keys()):
         name = config.get("model_type") or next(iter(config.get("architectures") or ()), "unnamed")
-        notes.append(
-            f"unknown architecture '{name}': each layer that is not declared otherwise is counted high, as full attention"
-        )
+        notes.append(f"unknown architecture '{name}': layers of no declared type are counted high, as full attention")
     # Layers that share another layer's cache come last, and hold none.
     kinds = kinds[: len(kinds) - config.get("num_kv_shared_layers", 0)]
     if model.drafter == "mtp":

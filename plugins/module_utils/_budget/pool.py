@@ -21,6 +21,7 @@ class Pool:
     reserve_gib: float
     floor_gib: float
     cores: int
+    assumed: bool = False  # no host was read
 
     @property
     def usable_gib(self) -> float:

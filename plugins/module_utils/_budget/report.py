@@ -9,26 +9,26 @@ from typing import Any
 _BAR_WIDTH = 80
 _TEXT_WIDTH = 100
 _POOLS = {"unified": "unified memory", "discrete": "GPU memory", "cpu": "memory, with no GPU"}
+LEGEND = "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number."
 
 
-def render(result: Mapping[str, Any]) -> str:
+def render(result: Mapping[str, Any], gapless: Sequence[bool]) -> str:
     pool, models = result["pool"], result["models"]
     header = ("Model", "Verdict", "Context", "Users", "Weights", "KV cache", "Budget", "Peak", "Switch")
-    rows = [(*columns(model), _switch(model, pool)) for model in models]
+    rows = [(*columns(model), "no gap" if beside else "gap") for model, beside in zip(models, gapless)]
     paragraphs = [
         f"Verdict: {result['verdict']}\n{describe_pool(pool)}",
         table(header, rows),
         _bar(result),
         *(wrap(reason) for reason in result["reasons"]),
-        LEGEND,
+        f"{LEGEND}\nSwitch says whether clients wait while a change restarts the model.",
     ]
     return "\n\n".join(paragraphs)
 
 
-LEGEND = "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number."
-
-
 def describe_pool(pool: Mapping[str, Any]) -> str:
+    if pool["assumed"]:
+        return f"Pool: {pool['total_gib']:.1f} GiB of {_POOLS[pool['kind']]}, assumed and idle; no host was asked"
     running = f", and {pool['running_gib']:.1f} held by running engines" if pool["running_gib"] else ""
     return (
         f"Pool: {pool['total_gib']:.1f} GiB of {_POOLS[pool['kind']]}; {pool['available_gib']:.1f} available{running}"
@@ -62,13 +62,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def wrap(text: str) -> str:
     return textwrap.fill(text, _TEXT_WIDTH, initial_indent="* ", subsequent_indent="  ", break_on_hyphens=False)
-
-
-def _switch(model: Mapping[str, Any], pool: Mapping[str, Any]) -> str:
-    """What clients see if deploying has to restart this model."""
-    if model["verdict"] == "refused":
-        return "-"
-    return "first start" if not pool["running_gib"] else "no gap" if model["gapless"] else "gap"
 
 
 def _bar(result: Mapping[str, Any]) -> str:

@@ -47,7 +47,8 @@ class Plan:
         """All that the engine holds at the worst moment of its start, and what it is doing then."""
         peaks = [(forecast.use_gib, "allocating its KV cache"), load_peak(forecast.model, self.pool)]
         if self.pool.kind == UNIFIED:
-            jobs = self.jobs(forecast)
+            # Left to the role, a second job runs only where there is room for it.
+            jobs = self.jobs(forecast) if "MAX_JOBS" in forecast.model.env else 1
             peaks.append((forecast.use_gib + jobs * TYPICAL_JOB_GIB, f"compiling kernels with MAX_JOBS={jobs}"))
             if forecast.model.drafter and not forecast.pinned:
                 peaks.append((forecast.use_gib + _MTP_OVERSHOOT_GIB, "profiling with speculative decoding"))
@@ -58,6 +59,11 @@ class Plan:
         pool = self.pool
         beside = replace(pool, total_gib=pool.total_gib - pool.running_gib, running_gib=0.0)
         return not Plan(beside, [forecast]).problems()
+
+    def once_serving(self) -> Plan:
+        """The same plan after it has been carried out."""
+        available_gib = self.pool.usable_gib - sum(forecast.use_gib for forecast in self.forecasts)
+        return Plan(replace(self.pool, available_gib=available_gib, running_gib=self.budgets_gib), self.forecasts)
 
     def problems(self) -> list[Problem]:
         found = [problem for forecast in self.forecasts for problem in _own_problems(forecast)]

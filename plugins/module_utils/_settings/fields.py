@@ -21,7 +21,7 @@ def as_served_name(value: object, where: str) -> str:
     name = as_text(value, f"{where}.name")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,99}", name):
         raise SparkedgeError(
-            f"{where} has the name '{name}'. Start with a letter or digit, and go on with those and . _ - : /."
+            f"{where} has the name {name!r}. Use A-Z, a-z, 0-9 and . _ - : /, with a letter or digit first."
         )
     return name
 

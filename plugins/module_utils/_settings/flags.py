@@ -14,6 +14,7 @@ from .._coerce import as_bool, as_fraction, as_int, as_mapping, as_text, parse_l
 from .._errors import SparkedgeError
 
 AUTO = -1  # vLLM's max_model_len for "as long as fits"
+SIZING_FLAGS = ("gpu_memory_utilization", "kv_cache_memory_bytes")
 
 _SPELLINGS = {
     "cc": "compilation_config",

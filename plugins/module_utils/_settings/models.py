@@ -10,7 +10,7 @@ from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, rej
 from .._errors import SparkedgeError
 from .environment import clean_env
 from .fields import as_chat_template, as_extra_file, as_folder, as_revision, as_served_name, as_task, given_keys
-from .flags import clean_flags
+from .flags import SIZING_FLAGS, clean_flags
 from .sources import parse_image, parse_repo, version_of_image
 
 _RECIPE_KEYS = (
@@ -28,6 +28,7 @@ _RECIPE_KEYS = (
 _ENTRY_KEYS = (*_RECIPE_KEYS, "accept_risk", "aliases", "name", "nodes", "port", "profile")
 _ABOUT_THE_WEIGHTS = ("checkpoint_gib", "model_config", "published_speed")
 _PROFILE_KEYS = (*_RECIPE_KEYS, *_ABOUT_THE_WEIGHTS, "differences", "risk", "sources", "summary", "vllm_version")
+_OTHER_TOOLS_KEYS = {"environment": "env", "extra_args": "vllm_args", "flags": "vllm_args", "model": "repo"}
 
 _ROLE_OWNS = {
     "api_key": "Set spark_vllm_api_key, which keeps it out of the process list.",
@@ -46,7 +47,6 @@ _ROLE_OWNS = {
     "HUGGING_FACE_HUB_TOKEN": "Set spark_vllm_hf_token.",
     "VLLM_API_KEY": "Set spark_vllm_api_key.",
 }
-_SIZING_FLAGS = ("gpu_memory_utilization", "kv_cache_memory_bytes")
 _DEFAULT_UTILIZATION = 0.7
 _DEFAULT_EMBED_CONCURRENCY = 4
 
@@ -73,7 +73,7 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str
     if isinstance(typed, str) and not typed.lstrip().startswith("{"):
         typed = {"repo" if "/" in typed else "profile": typed}
     entry = given_keys(typed, where)
-    reject_unknown(entry, _ENTRY_KEYS, where)
+    _reject_unknown_keys(entry, where)
     profile = _find_profile(entry["profile"], where, profiles) if "profile" in entry else None
     recipe = _overlay(_read_profile(profile, profiles) if profile else {}, _read_recipe(entry, where))
     if not recipe.get("repo") and not recipe.get("path"):
@@ -111,6 +111,15 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str
         "port": as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
         "nodes": nodes,
     }
+
+
+def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:
+    for key in entry:
+        if key in _OTHER_TOOLS_KEYS:
+            raise SparkedgeError(f"{where} has an unknown key '{key}'. Did you mean '{_OTHER_TOOLS_KEYS[key]}'?")
+        if key.startswith(("enable_", "enforce_", "gpu_", "kv_", "max_", "tensor_", "trust_")):
+            raise SparkedgeError(f"{where} has an unknown key '{key}'. vLLM's flags go under vllm_args.")
+    reject_unknown(entry, _ENTRY_KEYS, where)
 
 
 def _find_profile(typed: object, where: str, profiles: Mapping[str, Any]) -> str:
@@ -161,7 +170,7 @@ def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
         "task": as_task,
     }
     recipe.update({key: read(given[key], f"{where}.{key}") for key, read in readers.items() if key in given})
-    for flag in _SIZING_FLAGS:
+    for flag in SIZING_FLAGS:
         if "concurrency" in recipe and recipe["vllm_args"].get(flag):
             raise SparkedgeError(f"{where} sets both concurrency and {flag}, which follows from it. Keep one.")
     return recipe
@@ -175,20 +184,20 @@ def _overlay(profile: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, 
     if entry.get("image", profile.get("image")) != profile.get("image"):
         stale += ["vllm_version"]
     if _is_sized(entry):
-        stale += ["concurrency", *_SIZING_FLAGS]
+        stale += ["concurrency", *SIZING_FLAGS]
     recipe = {**{key: value for key, value in profile.items() if key not in stale}, **entry}
     for section in ("vllm_args", "env"):
         inherited = {
             name: value
             for name, value in profile.get(section, {}).items()
-            if name not in _SIZING_FLAGS or name not in stale
+            if name not in SIZING_FLAGS or name not in stale
         }
         recipe[section] = {name: value for name, value in {**inherited, **entry[section]}.items() if value is not None}
     return recipe
 
 
 def _is_sized(recipe: Mapping[str, Any]) -> bool:
-    return "concurrency" in recipe or any(recipe["vllm_args"].get(flag) for flag in _SIZING_FLAGS)
+    return "concurrency" in recipe or any(recipe["vllm_args"].get(flag) for flag in SIZING_FLAGS)
 
 
 def _spread(flags: dict[str, Any], nodes: int, own_flags: Mapping[str, Any], where: str) -> None:

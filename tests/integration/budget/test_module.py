@@ -1,0 +1,19 @@
+"""unified_memory_budget through real Ansible."""
+
+from tests.unit.budget.support import GPT_OSS, QWEN, meminfo, varied
+
+
+def test_a_model_that_fits_passes_in_check_mode_with_typed_settings(run_module, tmp_path):
+    model = varied(QWEN, {"gpu_memory_utilization": "70%"}, checkpoint_gib="34.89")
+    host = meminfo(tmp_path, MemTotal=121.69, MemAvailable=116)
+    result = run_module("unified_memory_budget", {"models": [model], "meminfo": host}, check=True)
+    assert (result["verdict"], result["changed"], result["failed"]) == ("fits", False, False)
+    assert result["host_left_gib"] == 36.51
+
+
+def test_a_refusal_fails_the_task_and_keeps_the_figures(run_module):
+    model = varied(GPT_OSS, {"gpu_memory_utilization": 0.9})
+    result = run_module("unified_memory_budget", {"models": [model], "total_gib": 121.69})
+    assert result["failed"]
+    assert "gpu_memory_utilization: 0.83" in result["msg"]
+    assert result["models"][0]["max_concurrency"] > 1
