@@ -1,4 +1,4 @@
-"""playbooks/plan.yml with no Spark at hand."""
+"""playbooks/plan.yml, with no Spark at hand and with this machine for one."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._meminfo import read_meminfo
 from tests.unit.budget.support import LLAMA
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -87,6 +88,19 @@ def test_an_ini_inventory_with_a_pasted_address_needs_only_the_hubs_metadata(hub
     assert not (tmp_path / "cache").exists()
     with urllib.request.urlopen(f"{hub}/_requests") as requests:
         assert "model.safetensors" not in requests.read().decode()
+
+
+def test_a_host_that_answers_is_planned_with_its_own_memory(tmp_path):
+    host = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
+    models = [{"profile": "qwen3-embedding-0.6b"}, {"profile": "gpt-oss-20b", "nodes": ["other1", "other2"]}]
+    (tmp_path / "hosts.json").write_text(
+        json.dumps({"spark": {"hosts": {"here": {**host, "spark_vllm_models": models}}}})
+    )
+    status, output = play("-i", tmp_path / "hosts.json", "-e", "spark_vllm_gpu=false", "--check")
+    assert status == 0, output
+    assert f"Pool: {read_meminfo()['MemTotal']:.1f} GiB of memory, with no GPU" in output
+    assert "qwen3-embedding-0.6b" in output
+    assert "gpt-oss-20b" not in output
 
 
 def test_a_slip_in_an_entry_is_named():
