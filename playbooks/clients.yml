@@ -9,7 +9,7 @@
         name: sparkedge.inference.spark_vllm
         tasks_from: discover
       vars:
-        spark_vllm_discover_hosts: "{{ groups['spark'] }}"
+        spark_vllm_hosts: "{{ groups['spark'] }}"
 
     - name: Try the clients
       ansible.builtin.import_role:

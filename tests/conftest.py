@@ -22,7 +22,14 @@ def run_module(tmp_path_factory):
         ]
         (folder / "play.json").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
         played = subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", "localhost,", "-c", "local", folder / "play.json"],
+            [
+                Path(sys.executable).with_name("ansible-playbook"),
+                "-i",
+                "localhost,",
+                "-c",
+                "local",
+                folder / "play.json",
+            ],
             cwd=ROOT,
             env={**os.environ, "ANSIBLE_PYTHON_INTERPRETER": sys.executable, **(env or {})},
             stdin=subprocess.DEVNULL,

@@ -28,14 +28,15 @@ def sync_firewall(settings: Settings) -> None:
     """Bring the table up to date. This also restores it after something has flushed the ruleset."""
     with locked("firewall"):
         engines = known_engines()
-        ids = {*load_state().current, *load_staged().releases, *(engine.release for engine in engines)}
-        releases = [load_release(release_id) for release_id in sorted(ids)]
+        releases = list(map(load_release, {*load_state().current, *(engine.release for engine in engines)}))
+        # A staged release has no claim on its port yet, but its ranks must be able to find each other.
+        staged = map(load_release, load_staged().releases)
         rules = render_rules(
             settings,
             ports={port for release in releases for port in port_pair(release.port)},
             serving={engine.port for engine in engines if engine.stage == SERVING},
             bridges=[name for _, name in socket.if_nameindex() if DOCKER_BRIDGE.fullmatch(name)],
-            groups=[release.group for release in releases if release.group],
+            groups=[release.group for release in (*releases, *staged) if release.group],
         )
         if RULES_FILE.exists() and RULES_FILE.read_text() == rules and _is_loaded():
             return
@@ -65,7 +66,11 @@ def render_rules(
         "engines": [
             'iifname "lo" ip daddr 127.0.0.1 accept',
             # Only new connections are turned away, so a draining engine finishes its streams.
-            *([f"tcp dport {_set(ports - serving)} tcp flags & (syn | ack) == syn {REFUSE}"] if ports - serving else []),
+            *(
+                [f"tcp dport {_set(ports - serving)} tcp flags & (syn | ack) == syn {REFUSE}"]
+                if ports - serving
+                else []
+            ),
             *(f"{match} {_set(values)} accept" for match, values in callers.items() if values),
             f"meta l4proto tcp {REFUSE}",
         ],
@@ -81,7 +86,7 @@ def _fabric_rules(groups: Sequence[Group], ssh_ports: Sequence[int]) -> list[str
     """Ranks talk with no authentication, on ports chosen at random."""
     if not groups:
         return []
-    interfaces = _set(f'"{group.interface}"' for group in groups)
+    interfaces = _set(f'"{name}"' for group in groups for name in group.interfaces)
     members = _set(address for group in groups for address in group.addresses)
     own = _set(group.addresses[group.rank] for group in groups)
     return [

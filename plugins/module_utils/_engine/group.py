@@ -57,7 +57,9 @@ def missing_ranks(release: Release, leader: Engine, tolerate_silence: bool = Fal
         if word is None and not tolerate_silence:
             sentences.append(f"Rank {rank} at {address} does not answer. Check that host and the fabric.")
         elif word and word.epochs.get(release.group.id) != leader.epoch:
-            sentences.append(f"Rank {rank} at {address} is not running. See `journalctl -u sparkedge-supervisor` there.")
+            sentences.append(
+                f"Rank {rank} at {address} is not running. See `journalctl -u sparkedge-supervisor` there."
+            )
     return sentences
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import re
-import secrets
 
 from .._coerce import as_secret
 from .._errors import SparkedgeError
@@ -14,10 +13,6 @@ from .dotenv import read_dotenv
 
 KEY_FILE = CONFIG / ".env"
 VARIABLE = "VLLM_API_KEY"
-
-
-def generate_key() -> str:
-    return f"sk-{secrets.token_hex(32)}"
 
 
 def clean_key(value: object, name: str) -> str:
@@ -39,5 +34,5 @@ def write_key(key: str) -> None:
     write_atomic(KEY_FILE, f"# format: 1\n{VARIABLE}='{key}'\n", 0o600)
 
 
-def key_digest() -> str:
-    return hashlib.sha256(read_key().encode()).hexdigest()
+def key_digest(key: str | None = None) -> str:
+    return hashlib.sha256((read_key() if key is None else key).encode()).hexdigest()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def weights_source(entry: Mapping[str, Any]) -> str:
+    return str(entry["path"] or f"{entry['repo']}@{entry['revision']}")
+
+
 def port_pair(port: int) -> tuple[int, int]:
     """A model's own port, and the one that its successor takes in a switch with no gap."""
     return port, port + STANDBY_OFFSET
@@ -33,7 +37,7 @@ class Group:
     id: str
     rank: int
     addresses: list[str]
-    interface: str
+    interfaces: list[str]
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Release:
     snapshot: str
     port: int
     vllm_args: dict[str, Any]
+    max_model_len: int
     budget_gib: float
     group: Group | None = None
 
@@ -55,6 +60,10 @@ class Release:
     @property
     def task(self) -> str:
         return str(self.entry["task"])
+
+    @property
+    def source(self) -> str:
+        return weights_source(self.entry)
 
     @property
     def folder(self) -> Path:

@@ -26,6 +26,13 @@ class Settings:
     allowed_networks: list[str] = field(default_factory=list)
     ssh_ports: list[int] = field(default_factory=list)
 
+    def has_given_up(self, failures: int) -> bool:
+        return failures > self.restart_limit
+
+    def may_restart(self, failures: int, seconds_down: float) -> bool:
+        delay = self.restart_delay_seconds * 2 ** (failures - 1) if failures else 0
+        return not self.has_given_up(failures) and seconds_down >= delay
+
     def save(self) -> None:
         write_document(SETTINGS_FILE, asdict(self))
 

@@ -21,6 +21,7 @@ class Deployment:
     releases: list[str] = field(default_factory=list)
     gapless: list[str] = field(default_factory=list)  # models whose old and new engines fit side by side
     rejected: list[str] = field(default_factory=list)  # releases that somebody rolled back from
+    takes_over: str = ""  # a hand-made container that makes way
 
     def stage(self) -> None:
         write_document(STAGED_FILE, asdict(self))
@@ -34,14 +35,20 @@ class State:
     rejected: list[str] = field(default_factory=list)
     history: dict[str, list[str]] = field(default_factory=dict)  # each model's releases, the newest last
     failures: dict[str, int] = field(default_factory=dict)
+    owed: str = ""  # a hand-made container that we stopped and have not yet replaced
 
     def commit(self, deployment: Deployment) -> None:
         if set(deployment.releases) != set(self.current):
             self.last_good, self.gapless = self.current, deployment.gapless
         self.current, self.rejected, self.failures = deployment.releases, deployment.rejected, {}
+        self.owed = ""
         for name, release in by_name(self.current).items():
             earlier = [known for known in self.history.get(name, []) if known not in (release.id, *self.rejected)]
             self.history[name] = [*earlier, release.id][-HISTORY_LENGTH:]
+        self.save()
+
+    def owe(self, container: str) -> None:
+        self.owed = container
         self.save()
 
     def count_failure(self, name: str, step: int = 1) -> None:

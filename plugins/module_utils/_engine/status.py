@@ -11,7 +11,6 @@ from .engine import STARTING, live_engines
 from .release import by_name, port_pair
 from .settings import Settings
 from .state import load_state
-from .supervisor import has_given_up
 
 STATUS_FILE = RUNTIME / "status.json"
 
@@ -25,7 +24,7 @@ def model_statuses(settings: Settings) -> list[dict[str, Any]]:
         if own:
             condition = "starting" if own[0].stage == STARTING else "serving"
         else:
-            condition = "given_up" if has_given_up(failures, settings) else "down"
+            condition = "given_up" if settings.has_given_up(failures) else "down"
         statuses.append(
             {
                 **{key: release.entry[key] for key in ("name", "served_names", "task", "repo", "image", "profile")},
@@ -33,7 +32,7 @@ def model_statuses(settings: Settings) -> list[dict[str, Any]]:
                 "commit": release.weights["commit"],
                 "image_id": release.image["id"],
                 "snapshot": release.snapshot,
-                "max_model_len": release.vllm_args.get("max_model_len"),
+                "max_model_len": release.max_model_len,
                 "published_speed": release.entry["published_speed"],
                 "budget_gib": release.budget_gib,
                 "rank": release.group.rank if release.group else 0,

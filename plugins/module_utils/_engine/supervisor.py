@@ -17,6 +17,7 @@ from .progress import say
 from .release import Release, by_name, load_release
 from .settings import Settings
 from .state import State, load_state, locked
+from .switch import give_back
 
 PROBE_SECONDS = 10
 LOST_RANK_SECONDS = 15
@@ -50,6 +51,7 @@ class Supervisor:
                     self._check(engine, release, state, settings)
                 else:
                     retire(engine, settings)
+            give_back(state)
             for release in wanted.values():
                 self._revive(release, state, settings)
 
@@ -79,7 +81,7 @@ class Supervisor:
     def _revive(self, release: Release, state: State, settings: Settings) -> None:
         failures = state.failures.get(release.name, 0)
         down_for = time.monotonic() - self._down_since.setdefault(release.name, time.monotonic())
-        if not may_restart(failures, down_for, settings):
+        if not settings.may_restart(failures, down_for):
             return
         # Counted beforehand, so that a start that takes the host down with it is on record at the next boot.
         state.count_failure(release.name)
@@ -90,15 +92,6 @@ class Supervisor:
         else:
             state.count_failure(release.name, -1)
         del self._down_since[release.name]
-
-
-def may_restart(failures: int, down_for: float, settings: Settings) -> bool:
-    delay = settings.restart_delay_seconds * 2 ** (failures - 1) if failures else 0
-    return not has_given_up(failures, settings) and down_for >= delay
-
-
-def has_given_up(failures: int, settings: Settings) -> bool:
-    return failures > settings.restart_limit
 
 
 def _trouble(engine: Engine, release: Release, watch: Watch, settings: Settings) -> tuple[str, str] | None:
@@ -116,5 +109,5 @@ def _trouble(engine: Engine, release: Release, watch: Watch, settings: Settings)
 def _report(kind: str, name: str, cause: str, state: State, settings: Settings) -> None:
     say(cause)
     record(kind, name, cause.splitlines()[0], diagnosis=cause)
-    if has_given_up(state.failures[name], settings):
+    if settings.has_given_up(state.failures[name]):
         record("given_up", name, f"{name} stays down after {state.failures[name]} failures. Run site.yml to try again.")

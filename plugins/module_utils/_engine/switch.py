@@ -11,13 +11,15 @@ from .._files import read_document, write_document
 from .._guard.incidents import record
 from .._paths import RUNTIME
 from .engine import FOLLOWING, SERVING, Engine, known_engines, live_engines
+from .hand_made import resume_hand_made, stop_hand_made
 from .key import key_digest
-from .lifecycle import retire, start
+from .lifecycle import retire, start, start_at_boot
 from .progress import say
 from .readiness import has_room
 from .release import Release, by_name, load_release, port_pair
 from .settings import Settings
-from .state import Deployment, load_state, locked
+from .state import Deployment, State, load_state, locked
+from .status import publish_status
 
 SWITCH_UNIT = "sparkedge-switch.service"
 REQUEST_FILE = RUNTIME / "switch-request.json"
@@ -68,15 +70,29 @@ def switch(target: Deployment, settings: Settings) -> None:
     """The state changes last, so whatever cuts this off leaves the old deployment as the one to run."""
     state = load_state()
     try:
+        if target.takes_over:
+            state.owe(target.takes_over)
+            start_at_boot()
+            stop_hand_made(target.takes_over)
         _converge(target.releases, target.gapless, settings)
     except SparkedgeError as error:
-        ending = _go_back(state.current, target, settings)
+        ending = _go_back(state, target, settings)
         record("rollback", ", ".join(by_name(target.releases)), f"{str(error).splitlines()[0]} {ending}")
         raise SparkedgeError(f"{error}\n{ending}") from error
     state.commit(target)
+    publish_status(settings)
 
 
-def _go_back(current: Sequence[str], failed: Deployment, settings: Settings) -> str:
+def give_back(state: State) -> bool:
+    """Start the hand-made engine again, if a take-over stopped it and did not finish."""
+    resumed = bool(state.owed) and resume_hand_made(state.owed)
+    if resumed:
+        state.owe("")
+    return resumed
+
+
+def _go_back(state: State, failed: Deployment, settings: Settings) -> str:
+    current = state.current
     if set(current) == set(failed.releases):
         return "There is no other deployment to return to."
     say("returning to the last good deployment")
@@ -84,6 +100,8 @@ def _go_back(current: Sequence[str], failed: Deployment, settings: Settings) -> 
         _converge(current, failed.gapless, settings)
     except SparkedgeError as error:
         return f"The last good deployment did not come back either: {error}"
+    if give_back(state):
+        return "The hand-made engine was started again, without its restart policy."
     return f"The last good deployment is serving: {', '.join(current)}." if current else "Nothing served before."
 
 

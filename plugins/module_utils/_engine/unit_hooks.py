@@ -42,6 +42,12 @@ def tell_guard(
     starting = engine.stage == STARTING
     register(
         Workload(
-            engine.instance, "engine", engine.container_id, starting, engine.since, forecast_available_gib, tuple(phases)
+            engine.instance,
+            "engine",
+            engine.container_id,
+            starting,
+            engine.since,
+            forecast_available_gib,
+            tuple(phases),
         )
     )

@@ -1,0 +1,12 @@
+---
+# Removes the weights and images that the collection fetched and that neither the current nor the last good
+# deployment needs. --check lists them.
+- name: Give disk space back
+  hosts: spark
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Prune
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: prune

@@ -1,0 +1,58 @@
+---
+# Refuse, then prepare, then switch, then prove. Nothing changes until both preflights have passed.
+- name: Check the Sparks
+  hosts: spark
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [spark_vllm, preflight]
+  vars: &wiring
+    spark_vllm_hosts: "{{ groups['spark'] }}"
+    spark_vllm_edge_hosts: "{{ groups['edge'] | default([]) }}"
+  tasks:
+    - name: Run the preflight
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: preflight
+
+- name: Check the edge
+  hosts: edge
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [edge_nginx, preflight]
+  tasks:
+    - name: Run the preflight
+      ansible.builtin.import_role:
+        name: sparkedge.inference.edge_nginx
+        tasks_from: preflight
+
+- name: Prepare the Sparks while their engines serve
+  hosts: spark
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [spark_vllm]
+  vars: *wiring
+  tasks:
+    - name: Stage the releases
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: prepare
+
+- name: Switch one Spark at a time
+  hosts: spark
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  serial: 1
+  tags: [spark_vllm]
+  vars: *wiring
+  tasks:
+    - name: Switch and prove
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: switch
+
+- name: Publish the endpoint
+  ansible.builtin.import_playbook: publish.yml

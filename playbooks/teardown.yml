@@ -1,0 +1,27 @@
+---
+# Removes what the collection made. Weights and certificates stay, unless:
+#   -e spark_vllm_remove_weights=true -e edge_nginx_remove_certificates=true
+- name: Take the endpoint off the edge
+  hosts: edge
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Tear down
+      ansible.builtin.import_role:
+        name: sparkedge.inference.edge_nginx
+        tasks_from: teardown
+
+- name: Take the engines off the Sparks
+  hosts: spark
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Tear down
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: teardown
+
+    - name: Tell AWX
+      ansible.builtin.set_stats:
+        data:
+          sparkedge_teardown: "{{ {inventory_hostname: {'weights_removed': spark_vllm_remove_weights | bool}} }}"

@@ -1,0 +1,86 @@
+"""Give disk space back, or the whole host. Only what the collection fetched or made is removed."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .._engine.engine import ENGINES, known_engines
+from .._engine.firewall import RULES_FILE, remove_firewall
+from .._engine.key import KEY_FILE
+from .._engine.lifecycle import SUPERVISOR_UNIT, stop
+from .._engine.release import RELEASES, Release, load_release
+from .._engine.settings import SETTINGS_FILE
+from .._engine.state import STAGED_FILE, STATE_FILE, load_staged, load_state, locked
+from .._engine.switch import SWITCH_UNIT
+from .._engine.trace import STARTS
+from .._image.prune import prune_images
+from .._paths import CACHE, CONFIG, PROGRAMS, RUNTIME, STATE
+from .._process import attempt
+from .._weights.prune import prune_snapshots
+from .._weights.source import parse_cache_dir
+from .compose import COMPILED, EXTRA_FILES, compile_cache
+
+
+def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool) -> dict[str, Any]:
+    cache = parse_cache_dir(cache_dir)
+    removed = prune(cache, check_mode) if scope == "unused" else tear_down(cache, remove_weights, check_mode)
+    return {"changed": bool(removed), "removed": removed}
+
+
+def prune(cache_dir: Path, check_mode: bool) -> list[str]:
+    """Keep what runs, what is staged, and the last good deployment."""
+    with locked():
+        state = load_state()
+        ids = {*state.current, *state.last_good, *load_staged().releases, *(one.release for one in known_engines())}
+        kept = list(map(load_release, ids))
+        history = {name: [known for known in known_ids if known in ids] for name, known_ids in state.history.items()}
+        if history != state.history and not check_mode:
+            state.history = history
+            state.save()
+        # A rejected release keeps its small folder, which is how its entry is recognised.
+        folders = [path for path in RELEASES.glob("*") if path.name not in {*ids, *state.rejected}]
+        return [*_remove(folders, check_mode), *_prune_files(kept, cache_dir, check_mode)]
+
+
+def tear_down(cache_dir: Path, remove_weights: bool, check_mode: bool) -> list[str]:
+    engines = known_engines()
+    if not check_mode:
+        attempt("systemctl", "stop", SUPERVISOR_UNIT, SWITCH_UNIT, "sparkedge-job-*", timeout=300)
+        for engine in engines:
+            stop(engine)
+        remove_firewall()
+    own = [STATE_FILE, STAGED_FILE, RELEASES, STARTS, SETTINGS_FILE, KEY_FILE, ENGINES, RULES_FILE, PROGRAMS / "venv"]
+    removed = [
+        *(engine.container for engine in engines),
+        *prune_images(set(), check_mode),
+        *(prune_snapshots(cache_dir, set(), check_mode) if remove_weights else ()),
+        *_remove([*own, CACHE, *STATE.glob("images.*"), *RUNTIME.glob("*.json")], check_mode),
+    ]
+    for folder in () if check_mode else (CONFIG, STATE):
+        with suppress(OSError):
+            folder.rmdir()
+    return removed
+
+
+def _prune_files(kept: Sequence[Release], cache_dir: Path, check_mode: bool) -> list[str]:
+    extras = {EXTRA_FILES / file["sha256"] for release in kept for file in release.entry["extra_files"]}
+    unused = {*COMPILED.glob("*"), *EXTRA_FILES.glob("*")} - {*map(compile_cache, kept), *extras}
+    return [
+        *prune_snapshots(cache_dir, {(one.entry["repo"], one.weights["commit"]) for one in kept}, check_mode),
+        *prune_images({release.image["id"] for release in kept}, check_mode),
+        *_remove(sorted(unused), check_mode),
+    ]
+
+
+def _remove(paths: Iterable[Path], check_mode: bool) -> list[str]:
+    present = [path for path in paths if path.exists()]
+    for path in () if check_mode else present:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    return list(map(str, present))

@@ -1,0 +1,110 @@
+"""A release's compose file. It is JSON, which every YAML reader takes and in which a user's text stays text."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .._engine.key import VARIABLE
+from .._engine.release import Release
+from .._paths import CACHE
+from .._settings.flags import to_argv
+
+COMPILED = CACHE / "compiled"
+EXTRA_FILES = CACHE / "extra"
+CHAT_TEMPLATE = "chat_template.jinja"
+HUB_MOUNT, FOLDER_MOUNT, CACHE_MOUNT = "/models/hub", "/models/local", "/cache"
+# To vLLM an empty list allows every domain, so the default is one that cannot exist.
+NO_MEDIA_DOMAINS = ["media.invalid"]
+
+ENVIRONMENT = {
+    "HF_HUB_CACHE": HUB_MOUNT,
+    "HF_HUB_OFFLINE": "1",
+    "DO_NOT_TRACK": "1",
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_MEDIA_URL_ALLOW_REDIRECTS": "0",
+    "VLLM_ENGINE_READY_TIMEOUT_S": "86400",  # spark_vllm_start_seconds is the one limit
+    "VLLM_CACHE_ROOT": f"{CACHE_MOUNT}/vllm",
+    "TRITON_CACHE_DIR": f"{CACHE_MOUNT}/triton",
+    "CUDA_CACHE_PATH": f"{CACHE_MOUNT}/cuda",
+    "FLASHINFER_WORKSPACE_BASE": f"{CACHE_MOUNT}/flashinfer",
+}
+
+
+def compile_cache(release: Release) -> Path:
+    return COMPILED / str(release.image["id"]).removeprefix("sha256:")[:12]
+
+
+def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping[str, Any] | None = None) -> str:
+    port = f"${{SPARKEDGE_PORT:-{release.port}}}"
+    own_variables = {**ENVIRONMENT, **(fabric["env"] if fabric else {}), **release.entry["env"]}
+    service: dict[str, Any] = {
+        "image": release.image["id"],
+        "pull_policy": "never",
+        "container_name": f"sparkedge-{release.name}-{port}",
+        "restart": "no",
+        "network_mode": "host",
+        "ipc": "host",
+        "shm_size": "16gb",
+        "oom_score_adj": 1000,
+        "command": [*map(_literal, _command(release, cache_dir)), "--port", port],
+        "environment": {
+            VARIABLE: f"${{{VARIABLE}:?is missing from .env}}",
+            "MAX_JOBS": "${MAX_JOBS:-1}",
+            **{name: _literal(value) for name, value in own_variables.items()},
+        },
+        "volumes": _volumes(release, cache_dir),
+        "logging": {"driver": "json-file", "options": {"max-size": "50m", "max-file": "3"}},
+    }
+    if gpu:  # The short `gpus: all` needs Compose 2.30.
+        service["deploy"] = {
+            "resources": {"reservations": {"devices": [{"driver": "nvidia", "count": "all", "capabilities": ["gpu"]}]}}
+        }
+    if release.group:
+        service["labels"] = {"sparkedge.group": release.group.id}
+    if fabric and fabric["roce_devices"]:
+        service.update(devices=["/dev/infiniband"], ulimits={"memlock": -1})
+    return json.dumps({"name": f"sparkedge-{port}", "services": {"vllm": service}}, indent=2, ensure_ascii=False) + "\n"
+
+
+def _command(release: Release, cache_dir: Path) -> list[str]:
+    flags = {
+        "allowed_media_domains": NO_MEDIA_DOMAINS,
+        **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry["chat_template"] else {}),
+        **release.vllm_args,
+        "host": "0.0.0.0",
+        "served_model_name": list(dict.fromkeys([*release.entry["served_names"], release.name])),
+    }
+    if group := release.group:
+        flags.update(nnodes=len(group.addresses), node_rank=group.rank, master_addr=group.addresses[0])
+        flags["headless"] = release.follows or None
+    # A path spares vLLM the look-up of a branch, which fails offline after a download by commit.
+    model = FOLDER_MOUNT if release.entry["path"] else f"{HUB_MOUNT}/{Path(release.snapshot).relative_to(cache_dir)}"
+    return [*release.image["command"], model, *to_argv(flags)]
+
+
+def _volumes(release: Release, cache_dir: Path) -> list[dict[str, Any]]:
+    entry = release.entry
+    read_only = {
+        **({FOLDER_MOUNT: release.snapshot} if entry["path"] else {HUB_MOUNT: cache_dir}),
+        **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry["chat_template"] else {}),
+        **{f"/opt/extra/{file['name']}": EXTRA_FILES / file["sha256"] for file in entry["extra_files"]},
+    }
+    return [
+        *(
+            {"type": "bind", "source": _literal(source), "target": _literal(target), "read_only": True}
+            for target, source in read_only.items()
+        ),
+        {
+            "type": "bind",
+            "source": str(compile_cache(release)),
+            "target": CACHE_MOUNT,
+            "bind": {"create_host_path": True},
+        },
+    ]
+
+
+def _literal(value: object) -> str:
+    return str(value).replace("$", "$$")

@@ -1,0 +1,46 @@
+"""The role's variables, as people type them, turned into the host's settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from ipaddress import IPv4Network, IPv6Network, collapse_addresses, ip_network
+from typing import Any
+
+from .._coerce import as_gib, as_int, as_list
+from .._engine.settings import Settings
+from .._errors import SparkedgeError
+
+LIMITS = {  # each with its least value
+    "drain_seconds": 0,
+    "memory_wait_seconds": 0,
+    "start_seconds": 1,
+    "gate_seconds": 1,
+    "hang_seconds": 10,
+    "restart_limit": 0,
+    "restart_delay_seconds": 0,
+}
+SSH_PORT = 22
+
+
+def parse_settings(given: Mapping[str, Any], address: str, callers: Iterable[str], gpu: bool) -> Settings:
+    allowed = [*callers, *as_list(given["allowed_networks"], "spark_vllm_allowed_networks")]
+    return Settings(
+        address=address,
+        gpu=gpu,
+        unified_memory=not given["vram_gib"],
+        floor_gib=as_gib(given["floor_gib"], "spark_guard_floor_gib"),
+        allowed_networks=_networks(allowed),
+        ssh_ports=sorted({SSH_PORT, as_int(given["ssh_port"] or SSH_PORT, "ansible_port")}),
+        **{name: as_int(given[name], f"spark_vllm_{name}", minimum=least) for name, least in LIMITS.items()},
+    )
+
+
+def _networks(texts: Iterable[object]) -> list[str]:
+    """Merged, since nftables refuses a set whose ranges overlap."""
+    try:
+        networks = [ip_network(str(text).strip(), strict=False) for text in texts]
+    except ValueError as error:
+        raise SparkedgeError(f"spark_vllm_allowed_networks: {error}. Write each like 192.168.0.0/24.") from error
+    version_4 = collapse_addresses(network for network in networks if isinstance(network, IPv4Network))
+    version_6 = collapse_addresses(network for network in networks if isinstance(network, IPv6Network))
+    return [*map(str, version_4), *map(str, version_6)]

@@ -1,0 +1,39 @@
+"""Each model's port. A model keeps the one that it has, so reordering the inventory restarts nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from .._engine.release import STANDBY_OFFSET, port_pair
+from .._errors import SparkedgeError
+
+FIRST_PORT = 8000
+LAST_PORT = 65535 - STANDBY_OFFSET
+
+
+def assign_ports(
+    entries: Sequence[Mapping[str, Any]], kept: Mapping[str, int], busy: Collection[int]
+) -> dict[str, int]:
+    """`kept` is the deployed models' ports, and `busy` those that other programs hold."""
+    chosen = {entry["name"]: entry["port"] for entry in entries if entry["port"]}
+    for entry in entries:
+        if entry["name"] in kept and kept[entry["name"]] not in chosen.values():
+            chosen.setdefault(entry["name"], kept[entry["name"]])
+    for entry in entries:
+        taken = {port for own in chosen.values() for port in port_pair(own)}
+        chosen.setdefault(entry["name"], next(port for port in count(FIRST_PORT) if port not in taken))
+    claimed: set[int] = set()
+    for name, own in chosen.items():
+        if own > LAST_PORT:
+            raise SparkedgeError(f"{name} also uses its port plus {STANDBY_OFFSET}: give it one up to {LAST_PORT}.")
+        for port in port_pair(own):
+            if port in busy or port in claimed:
+                holder = "another model" if port in claimed else "another program (see `ss -ltnp`)"
+                raise SparkedgeError(
+                    f"{name} needs ports {own} and {own + STANDBY_OFFSET}, and {holder} holds {port}. Give the model "
+                    "another `port`, or set spark_vllm_take_over if that is a vLLM that you set up by hand."
+                )
+            claimed.add(port)
+    return chosen

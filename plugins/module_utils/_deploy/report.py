@@ -1,0 +1,90 @@
+"""What a Spark runs: as data for the other hosts, and as lines for a person."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .._engine.dotenv import read_dotenv
+from .._engine.key import VARIABLE, key_digest, read_key
+from .._engine.release import digest, load_release
+from .._engine.settings import Settings, load_settings
+from .._engine.state import load_state
+from .._engine.status import model_statuses
+from .._engine.unit_hooks import GUARD_UNIT
+from .._errors import SparkedgeError
+from .._guard.incidents import read_incidents
+from .._host.faults import hardware_faults
+from .._host.gpu import gpu_facts
+from .._http import Endpoint
+from .._inference import answer
+from .._meminfo import read_meminfo
+from .._systemd import is_running
+from .._weights.source import absolute_path
+from .routes import own_addresses
+
+INCIDENT_DAYS = 7
+INCIDENTS_SHOWN = 5
+
+
+def describe(reveal_key: bool, take_over: str | None, examine: bool) -> dict[str, Any]:
+    settings, state = load_settings(), load_state()
+    models = model_statuses(settings) if settings else []
+    result = {
+        "address": settings.address if settings else None,
+        "addresses": own_addresses(),
+        "models": models,
+        "pins": {one.source: one.weights for one in map(load_release, state.current) if one.entry["repo"]},
+        "rejected": [digest(load_release(release_id).entry) for release_id in state.rejected],
+        "gpu": gpu_facts(),
+    }
+    if reveal_key:
+        inherited = read_dotenv(absolute_path(take_over, "spark_vllm_take_over") / ".env") if take_over else {}
+        key = read_key() or inherited.get(VARIABLE, "")
+        result.update(key=key, key_digest=key_digest(key) if key else None)
+    if examine:
+        result.update(_examine(models, settings) if settings and models else {"serving": False, "lines": ["no model"]})
+    return result
+
+
+def _examine(models: list[dict[str, Any]], settings: Settings) -> dict[str, Any]:
+    trials = [_try(model, settings) for model in models]
+    memory = read_meminfo()
+    used, budgets = memory["MemTotal"] - memory["MemAvailable"], sum(model["budget_gib"] for model in models)
+    guard = "armed" if is_running(GUARD_UNIT) else "NOT RUNNING"
+    incidents = read_incidents(time.time() - INCIDENT_DAYS * 86400)
+    lines = [
+        *(line for model, (_, said) in zip(models, trials) for line in _model_lines(model, said)),
+        f"memory: {used:.1f} of {memory['MemTotal']:.1f} GiB in use, {budgets:.1f} forecast for the models",
+        f"guard: {guard}, floor {settings.floor_gib:g} GiB, {memory['MemAvailable']:.1f} GiB available",
+        f"incidents in {INCIDENT_DAYS} days: {len(incidents)}",
+        *(
+            f"  {time.strftime('%F %T', time.localtime(item['time']))} {item['kind']}: {item['summary']}"
+            for item in incidents[-INCIDENTS_SHOWN:]
+        ),
+        *(f"hardware: {fault}" for fault in hardware_faults()),
+    ]
+    return {"serving": all(serves for serves, _ in trials), "lines": lines}
+
+
+def _try(model: Mapping[str, Any], settings: Settings) -> tuple[bool, str]:
+    if model["state"] != "serving":
+        return False, f"NOT SERVING: {model['state']}, after {model['failures']} failures"
+    if model["rank"]:
+        return True, f"running as rank {model['rank']}"
+    began = time.monotonic()
+    endpoint = Endpoint(f"http://127.0.0.1:{model['port']}", read_key(), settings.gate_seconds)
+    try:
+        said = answer(endpoint, model["name"], model["task"])
+    except SparkedgeError as error:
+        return False, f"NOT SERVING: {error}"
+    return True, f"answered in {time.monotonic() - began:.1f} s: {' '.join(said.split())[:60]}"
+
+
+def _model_lines(model: Mapping[str, Any], said: str) -> Iterator[str]:
+    yield f"{model['name']} on port {model['port']}: {said}"
+    yield (
+        f"  weights: {model['repo']} at {model['commit'][:12]}" if model["repo"] else f"  weights: {model['snapshot']}"
+    )
+    yield f"  image: {model['image']} ({model['image_id'][:19]})"

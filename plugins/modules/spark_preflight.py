@@ -1,0 +1,170 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spark_preflight
+short_description: Check that a Spark can take a deployment
+version_added: 0.1.0
+author:
+  - sparkedge.inference maintainers (@sparkedge)
+description:
+  - Checks Docker, Compose, the NVIDIA runtime and driver, the disk and the ports, and that the Sparks agree on one key.
+  - Gives each model its port, and the commit and image that it is pinned to. It waits for a switch that is under way.
+  - It is a step of the role C(spark_vllm), which supplies its arguments.
+extends_documentation_fragment:
+  - sparkedge.inference.attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+options:
+  host:
+    description: This host's name in the inventory.
+    type: str
+    required: true
+  api_key:
+    description: The engine key.
+    type: raw
+    required: true
+  cache_dir:
+    description: The Hugging Face cache that holds the weights.
+    type: str
+    default: /srv/huggingface/hub
+  gpu:
+    description: Whether engines get the GPU.
+    type: bool
+    default: true
+  fabrics:
+    description: The result of M(sparkedge.inference.spark_fabric) for each host that is in a group.
+    type: dict
+    default: {}
+  allow_tcp:
+    description: Whether a group may do without RoCE.
+    type: bool
+    default: false
+  models:
+    description: The entries, from P(sparkedge.inference.resolve_models#filter).
+    type: list
+    elements: dict
+    required: true
+  peers:
+    description: The result of M(sparkedge.inference.spark_state) for every Spark, in order, without its key.
+    type: dict
+    default: {}
+  left_out:
+    description: The Sparks and edges that this run does not reach.
+    type: list
+    elements: str
+    default: []
+  api_key_is_new:
+    description: Whether O(api_key) was generated in this run.
+    type: bool
+    default: false
+  weights:
+    description: The result of M(sparkedge.inference.hf_model_info) for each key in RV(lookups).
+    type: dict
+    default: {}
+  update:
+    description: Let go of the pinned commits and images.
+    type: bool
+    default: false
+  take_over:
+    description: The folder of a hand-made Compose project that is to make way.
+    type: str
+  wait:
+    description: Seconds after which to return with RV(finished=false). By default the task waits and prints progress.
+    type: int
+"""
+
+EXAMPLES = r"""
+- name: Check the host
+  sparkedge.inference.spark_preflight:
+    host: "{{ inventory_hostname }}"
+    models: "{{ spark_vllm_models | sparkedge.inference.resolve_models }}"
+    api_key: "{{ spark_vllm_api_key }}"
+  register: plan
+"""
+
+RETURN = r"""
+models:
+  description: This host's entries, each with its port and whatever is pinned.
+  returned: when finished
+  type: list
+  elements: dict
+lookups:
+  description: The weights that are not pinned. Look them up and call again with O(weights).
+  returned: when finished
+  type: list
+  elements: dict
+running:
+  description: The name and budget of each live engine.
+  returned: when finished
+  type: list
+  elements: dict
+rejected:
+  description: The releases that were rolled back from and that the inventory still asks for.
+  returned: when finished
+  type: list
+  elements: str
+takes_over:
+  description: The ID of the hand-made container that is to make way, or nothing.
+  returned: when finished
+  type: str
+has_nftables:
+  description: Whether C(nft) is installed.
+  returned: when finished
+  type: bool
+addresses:
+  description: The host's IPv4 addresses with their prefix lengths.
+  returned: when finished
+  type: list
+  elements: str
+vram_gib:
+  description: The memory of a discrete GPU. V(null) on a Spark.
+  returned: when finished
+  type: float
+finished:
+  description: False while a switch is under way.
+  returned: success
+  type: bool
+progress:
+  description: What the switch is doing.
+  returned: when not finished
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._deploy.preflight import preflight
+from ..module_utils._module import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "host": {"type": "str", "required": True},
+            "api_key": {"type": "raw", "required": True, "no_log": True},
+            "cache_dir": {"type": "str", "default": "/srv/huggingface/hub"},
+            "gpu": {"type": "bool", "default": True},
+            "fabrics": {"type": "dict", "default": {}},
+            "allow_tcp": {"type": "bool", "default": False},
+            "models": {"type": "list", "elements": "dict", "required": True},
+            "peers": {"type": "dict", "default": {}},
+            "left_out": {"type": "list", "elements": "str", "default": []},
+            "api_key_is_new": {"type": "bool", "default": False},
+            "weights": {"type": "dict", "default": {}},
+            "update": {"type": "bool", "default": False},
+            "take_over": {"type": "str"},
+            "wait": {"type": "int"},
+        },
+        supports_check_mode=True,
+    )
+    finish(module, lambda: preflight(module.params))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spark_release
+short_description: Stage the releases that a Spark should switch to
+version_added: 0.1.0
+author:
+  - sparkedge.inference maintainers (@sparkedge)
+description:
+  - Writes each model's release folder, the engine key and the host's settings. It starts and stops nothing.
+  - It is a step of the role C(spark_vllm), which supplies its arguments.
+extends_documentation_fragment:
+  - sparkedge.inference.attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: full
+options:
+  host:
+    description: This host's name in the inventory.
+    type: str
+    required: true
+  api_key:
+    description: The engine key.
+    type: raw
+    required: true
+  cache_dir:
+    description: The Hugging Face cache that holds the weights.
+    type: str
+    default: /srv/huggingface/hub
+  gpu:
+    description: Whether engines get the GPU.
+    type: bool
+    default: true
+  fabrics:
+    description: The result of M(sparkedge.inference.spark_fabric) for each host that is in a group.
+    type: dict
+    default: {}
+  allow_tcp:
+    description: Whether a group may do without RoCE.
+    type: bool
+    default: false
+  plan:
+    description: The result of M(sparkedge.inference.spark_preflight).
+    type: dict
+    required: true
+  forecasts:
+    description: The C(models) of M(sparkedge.inference.unified_memory_budget), in the plan's order.
+    type: list
+    elements: dict
+    required: true
+  images:
+    description: The results of M(sparkedge.inference.vllm_image), in the plan's order.
+    type: list
+    elements: dict
+    required: true
+  node_images:
+    description: The same for each host that is in a group with this one.
+    type: dict
+    default: {}
+  routes:
+    description: The result of M(sparkedge.inference.spark_route) on each host that may call the engines.
+    type: list
+    elements: dict
+    default: []
+  gapless:
+    description: Whether a new engine may start beside the old one where both fit.
+    type: bool
+    default: true
+  settings:
+    description:
+      - The role's variables for time limits, restarts and allowed networks, without their prefix.
+      - Also C(floor_gib) and C(ssh_port).
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Stage the releases
+  sparkedge.inference.spark_release:
+    host: "{{ inventory_hostname }}"
+    api_key: "{{ spark_vllm_api_key }}"
+    plan: "{{ plan }}"
+    forecasts: "{{ budget.models }}"
+    images: "{{ images.results }}"
+    settings: "{{ settings }}"
+"""
+
+RETURN = r"""
+releases:
+  description: The IDs of the staged releases.
+  returned: success
+  type: list
+  elements: str
+address:
+  description: The address by which other hosts reach the engines.
+  returned: success
+  type: str
+outlook:
+  description: What the switch will do, and whether clients will see a gap.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._deploy.stage import stage
+from ..module_utils._module import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "host": {"type": "str", "required": True},
+            "api_key": {"type": "raw", "required": True, "no_log": True},
+            "cache_dir": {"type": "str", "default": "/srv/huggingface/hub"},
+            "gpu": {"type": "bool", "default": True},
+            "fabrics": {"type": "dict", "default": {}},
+            "allow_tcp": {"type": "bool", "default": False},
+            "plan": {"type": "dict", "required": True},
+            "forecasts": {"type": "list", "elements": "dict", "required": True},
+            "images": {"type": "list", "elements": "dict", "required": True},
+            "node_images": {"type": "dict", "default": {}},
+            "routes": {"type": "list", "elements": "dict", "default": []},
+            "gapless": {"type": "bool", "default": True},
+            "settings": {"type": "dict", "required": True},
+        },
+        supports_check_mode=True,
+    )
+    finish(module, lambda: stage(module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

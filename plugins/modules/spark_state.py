@@ -1,0 +1,111 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spark_state
+short_description: Report what a Spark serves
+version_added: 0.1.0
+author:
+  - sparkedge.inference maintainers (@sparkedge)
+description:
+  - Reads the deployment that the role C(spark_vllm) left on the host. It changes nothing, and works on a fresh host.
+extends_documentation_fragment:
+  - sparkedge.inference.attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+options:
+  examine:
+    description: Also ask each model for an answer, and report memory, incidents and known hardware faults.
+    type: bool
+    default: false
+  reveal_key:
+    description: Also return the engine key. Set C(no_log) on the task.
+    type: bool
+    default: false
+  take_over:
+    description: The folder of a hand-made Compose project, whose C(.env) gives the key where we have none.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Ask whether the models answer
+  sparkedge.inference.spark_state:
+    examine: true
+  register: spark
+"""
+
+RETURN = r"""
+models:
+  description: The current deployment, in the inventory's order.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - {name: qwen36, state: serving, running: true, port: 8000, ports: [8000, 18000], budget_gib: 85.18, rank: 0}
+address:
+  description: The address by which the edge reaches this host. V(null) before the first deployment.
+  returned: success
+  type: str
+addresses:
+  description: The host's IPv4 addresses with their prefix lengths.
+  returned: success
+  type: list
+  elements: str
+pins:
+  description: The commit, configuration and size that each deployed C(repo@revision) stands for.
+  returned: success
+  type: dict
+rejected:
+  description: Digests of the inventory entries that were rolled back from.
+  returned: success
+  type: list
+  elements: str
+gpu:
+  description: The GPU's name, driver, memory and clocks. V(null) where no driver answers.
+  returned: success
+  type: dict
+serving:
+  description: Whether every model answered.
+  returned: when O(examine=true)
+  type: bool
+lines:
+  description: The findings, for a person.
+  returned: when O(examine=true)
+  type: list
+  elements: str
+key:
+  description: The engine key. Empty where there is none.
+  returned: when O(reveal_key=true)
+  type: str
+key_digest:
+  description: The key's SHA-256.
+  returned: when O(reveal_key=true)
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._deploy.report import describe
+from ..module_utils._module import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "examine": {"type": "bool", "default": False},
+            "reveal_key": {"type": "bool", "default": False},
+            "take_over": {"type": "str"},
+        },
+        supports_check_mode=True,
+    )
+    finish(module, lambda: describe(**module.params))
+
+
+if __name__ == "__main__":
+    main()

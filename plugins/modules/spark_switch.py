@@ -1,0 +1,85 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: spark_switch
+short_description: Switch a Spark to its staged or its last good deployment
+version_added: 0.1.0
+author:
+  - sparkedge.inference maintainers (@sparkedge)
+description:
+  - Drains and stops the old engines, starts the new ones and gates them. If that fails the old ones come back, and the
+    task fails with the cause.
+  - The switch runs under systemd on the host, and goes on to its end if the connection is lost.
+extends_documentation_fragment:
+  - sparkedge.inference.attributes
+attributes:
+  check_mode:
+    support: full
+  diff_mode:
+    support: none
+options:
+  to:
+    description: V(staged) is what M(sparkedge.inference.spark_release) wrote. V(last_good) rolls back.
+    type: str
+    choices: [staged, last_good]
+    default: staged
+  model:
+    description: With O(to=last_good), roll back only this model, to the release before its current one.
+    type: str
+  rejoin:
+    description: Request nothing, and wait for the outcome of the switch that was last requested.
+    type: bool
+    default: false
+  wait:
+    description: Seconds after which to return with RV(finished=false). By default the task waits and prints progress.
+    type: int
+"""
+
+EXAMPLES = r"""
+- name: Go back to the previous release of one model
+  sparkedge.inference.spark_switch:
+    to: last_good
+    model: qwen36
+"""
+
+RETURN = r"""
+models:
+  description: The deployment afterwards, as M(sparkedge.inference.spark_state) gives it.
+  returned: when finished
+  type: list
+  elements: dict
+finished:
+  description: False while a switch is under way.
+  returned: success
+  type: bool
+progress:
+  description: What the switch is doing.
+  returned: when not finished
+  type: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._deploy.requests import request_switch
+from ..module_utils._module import finish
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "to": {"type": "str", "choices": ["staged", "last_good"], "default": "staged"},
+            "model": {"type": "str"},
+            "rejoin": {"type": "bool", "default": False},
+            "wait": {"type": "int"},
+        },
+        supports_check_mode=True,
+    )
+    finish(module, lambda: request_switch(**module.params, check_mode=module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+---
+- name: Stop the engines and remove their files
+  sparkedge.inference.spark_cleanup:
+    scope: all
+    cache_dir: "{{ spark_vllm_cache_dir }}"
+    remove_weights: "{{ spark_vllm_remove_weights }}"
+
+- name: Remove the switch and the supervisor
+  sparkedge.inference.host_files:
+    absent: "{{ [__spark_vllm_program] + __spark_vllm_units | map('regex_replace', '^', '/etc/systemd/system/') | list }}"
+    units:
+      - name: sparkedge-supervisor.service
+        enabled: false
+        running: false
+
+- name: Remove the memory guard
+  ansible.builtin.import_role:
+    name: sparkedge.inference.spark_guard
+    tasks_from: teardown

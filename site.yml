@@ -1,0 +1,3 @@
+---
+- name: Deploy the endpoint
+  ansible.builtin.import_playbook: playbooks/site.yml
