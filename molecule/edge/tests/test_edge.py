@@ -71,13 +71,11 @@ def test_a_stale_link_and_a_held_port_stop_the_run(edges, configure):
     for edge in edges:
         edge.write("/etc/nginx/sites-available/stale", HAND_MADE.replace("DOMAIN", "placeholder.lab.test"))
         edge.sh("ln -s /etc/nginx/sites-available/stale /etc/nginx/sites-enabled/")
-        edge.sh(
-            "systemd-run --unit rival --property DynamicUser=yes python3 -m http.server --directory /var/empty 8443"
-        )
+        edge.sh("systemd-run --unit rival python3 -m http.server --directory /usr/share/nginx/html 8443")
     refused = configure(fails=True, edge_nginx_https_port=8443)
     assert refused.changed == 0
     assert "sudo rm /etc/nginx/sites-enabled/stale" in refused.text
-    assert "python3 (pid" in refused.text or "another program holds 0.0.0.0:8443" in refused.text
+    assert "python3 (pid" in refused.text
     for edge in edges:
         edge.sh("systemctl stop rival")
     assert "To undo that" in configure(edge_nginx_disable_stale_links=True, edge_nginx_https_port=8443).text

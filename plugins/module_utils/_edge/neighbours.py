@@ -22,6 +22,12 @@ def is_ours(layout: Layout, directive: Directive) -> bool:
     return Path(directive.source.path).is_relative_to(layout.generations)
 
 
+def is_used_by_others(layout: Layout, tree: Tree, certificate: str) -> bool:
+    """Whether another site has its certificate from the same folder."""
+    others = (server for server in http_servers(tree) if not is_ours(layout, server.directive))
+    return any(Path(path).parent == Path(certificate).parent for server in others for path in server.certificates)
+
+
 def strays(layout: Layout, tree: Tree) -> list[Path]:
     """Copies of our files that nginx reads, such as a backup in sites-enabled."""
 
@@ -54,7 +60,8 @@ class Clash:
         source = self.directive.source
         found = f"{source.real}:{self.directive.line} already has {self.what}"
         if self.link is None:
-            return f"{found}. Rename it there, or move the file out of nginx's reach, and run again."
+            move = f"sudo mv {shlex.quote(source.path)} /root/"
+            return f"{found}. Rename it there, or if the file is stale, move it out of nginx's reach ({move})."
         fix = f"{found}, enabled by the link {self.link}. Remove the link (sudo rm {shlex.quote(str(self.link))})"
         if self.is_predecessor:
             return f"{fix}, or set edge_nginx_take_over: true to replace that site and keep its certificate."

@@ -13,17 +13,19 @@ from typing import Any
 
 from .._errors import SparkedgeError
 from .._process import attempt
-from .._systemd import is_enabled, set_enabled
+from .._systemd import is_enabled, is_running, set_enabled, systemctl
 from . import certbot, nginx, probe, ufw
 from .certbot import Lineage
 from .certificates import check_supplied, describe, pem, place_supplied
 from .layout import Layout, Memory, Record
+from .neighbours import is_used_by_others
 from .plan import Plan, Survey, refuse
 from .render import SECRET_FILES
 from .settings import Acme, Backend, Settings, Supplied
 from .transaction import File, commit, locked, put, read, sweep
 
 OLDEST_NGINX = (1, 20)
+ROTATION = "logrotate.timer"
 SHORT_KEY = 16
 EXPIRY_WARNING_DAYS = 14
 
@@ -71,6 +73,10 @@ class _Run:
                 put(self.layout.key, key)
             if self._due(self.layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
                 set_enabled("nginx", True)
+            # The role installs packages without starting their units.
+            idle = self.layout.is_system and is_enabled(ROTATION) and not is_running(ROTATION)
+            if self._due(idle, "start the log rotation timer"):
+                systemctl("start", ROTATION)
             if not self.dry:
                 sweep(self.layout)
                 self.warnings += probe.prove_endpoint(record, self.settings)
@@ -101,7 +107,8 @@ class _Run:
                 self.warnings.append(f"edge_nginx_certificate expires in {days} days, and nothing here renews it.")
         record = self._serve(*place_supplied(supplied, self.layout.generations))
         lineage = Lineage(self.layout, self.memory.lineage)
-        if self.memory.lineage and supplied.chain not in lineage.paths:
+        needed = supplied.chain in lineage.paths or is_used_by_others(self.layout, self.survey.tree, lineage.paths[0])
+        if not needed:
             self._write(lineage, lineage.renewal_file(None))
         return record
 

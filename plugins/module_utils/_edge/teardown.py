@@ -9,7 +9,7 @@ from typing import Any
 from .._nginx.tree import load
 from .certbot import Lineage
 from .layout import Layout, Memory
-from .neighbours import is_ours, strays
+from .neighbours import is_used_by_others, strays
 from .nginx import Nginx
 from .site import undo
 from .transaction import Change, commit, locked, put, read
@@ -21,14 +21,12 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
     with locked(layout):
         tree, memory = load(layout.config), Memory.load(layout)
         lineage = Lineage(layout, memory.lineage)
-        certificates = [*tree.find("http", "ssl_certificate"), *tree.find("http", "server", "ssl_certificate")]
-        shared = any(
-            f"/live/{lineage.name}/" in "".join(each.args) for each in certificates if not is_ours(layout, each)
-        )
+        shared = lineage.exists() and is_used_by_others(layout, tree, lineage.paths[0])
         deletes = remove_certificates and lineage.exists() and not shared
         keeps = lineage.exists() and not deletes
         # With its site gone the certificate cannot be renewed, and certbot would fail at it twice a day.
-        files = {**lineage.support_files(None), **(lineage.renewal_file(None) if keeps else {}), layout.key: None}
+        retired = {**lineage.support_files(None), **(lineage.renewal_file(None) if keeps else {})}
+        files = {**({} if shared else retired), layout.key: None}
         files = {path: file for path, file in files.items() if read(path) != file}
         folders = [path for path in (layout.generations, layout.webroot if keeps else layout.state) if path.exists()]
         ours = strays(layout, tree)
@@ -48,7 +46,8 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
     changed = bool(ours or deletes or files or folders)
     disabled = {link: target for link, target in memory.disabled.items() if not Path(link).is_symlink()}
     notes = [f"{link} stays disabled. {undo(link, target)}" for link, target in disabled.items()]
-    if keeps:
-        user = ", though another site uses it: give it a new method with certbot" if shared else ""
-        notes.append(f"The certificate {lineage.name} is kept, and is no longer renewed{user}.")
+    if shared:
+        notes.append(f"Another site uses the certificate {lineage.name}, so it is kept. Run: certbot renew --dry-run")
+    elif keeps:
+        notes.append(f"The certificate {lineage.name} is kept, and is no longer renewed.")
     return {"changed": changed, "warnings": notes if changed else []}

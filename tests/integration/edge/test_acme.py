@@ -88,8 +88,14 @@ def test_a_renewal_reaches_the_wire_and_a_teardown_can_be_undone(host, authoriti
     eventually(lambda: host.certificate() != first)
     eventually(lambda: not host.converge(check_mode=True)["changed"])
 
+    live = host.layout.letsencrypt / "live" / DOMAIN
+    host.chain, host.key = live / "fullchain.pem", live / "privkey.pem"
+    borrower = host.add_neighbour("borrower")
     teardown(host.layout, remove_certificates=True, check_mode=False)
-    assert not (host.layout.letsencrypt / "live" / DOMAIN).exists()
+    assert host.ask("/", name="borrower.test").text == "borrower" and live.exists()
+    borrower.unlink()
+    teardown(host.layout, remove_certificates=True, check_mode=False)
+    assert not live.exists()
 
 
 def test_an_unreachable_port_80_fails_once_and_serves_no_api(host, authorities):
