@@ -14,7 +14,7 @@ description:
   - Serves one snapshot to the holder of one token, so that weights come from the Hub once for a whole cluster.
   - The other host passes RV(endpoint) and the token to M(sparkedge.inference.hf_snapshot), which verifies every file
     against the Hub's checksums.
-  - A token ends when it is withdrawn or has been unused for ten minutes. The server ends with its last token.
+  - The server ends when its last token is withdrawn, or after ten minutes without a request.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
 attributes:

@@ -1,6 +1,7 @@
 """Just enough of the Hub's API for another node to download one snapshot from this one.
 
-Each token has a grant, a file in the job's folder that names its snapshot. The server ends with the last grant.
+Each token has a grant, a file in the job's folder that names its snapshot. The server ends with the last grant, or
+when nobody uses it.
 """
 
 from __future__ import annotations
@@ -56,11 +57,13 @@ class Handler(BaseHTTPRequestHandler):
         os.utime(self.grant)
         repo, commit = granted["repo"], granted["commit"]
         manifest = Manifest.read(RepoCache(Path(granted["cache_dir"]), repo), commit)
+        if manifest is None:
+            return self._head(404)
         path = unquote(urlsplit(self.path).path)
-        if manifest and path == f"/api/models/{repo}/tree/{commit}":
+        if path == f"/api/models/{repo}/tree/{commit}":
             return self._list(manifest)
-        for file in manifest.files if manifest else ():
-            if manifest and path == f"/{repo}/resolve/{commit}/{file.name}":
+        for file in manifest.files:
+            if path == f"/{repo}/resolve/{commit}/{file.name}":
                 return self._send(manifest, file)
         return self._head(404)
 
@@ -101,11 +104,9 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def _has_grants(job: Job) -> bool:
-    for grant in job.folder.glob("grant-*.json"):
-        if time.time() - grant.stat().st_mtime > IDLE_SECONDS:
-            grant.unlink()
-    return any(job.folder.glob("grant-*.json"))
+def _is_wanted(job: Job) -> bool:
+    """Use of one grant keeps the others too, since a node copies its models one after another."""
+    return any(time.time() - grant.stat().st_mtime < IDLE_SECONDS for grant in job.folder.glob("grant-*.json"))
 
 
 def main() -> int:
@@ -121,7 +122,7 @@ def main() -> int:
     while True:
         time.sleep(_TICK)
         with job.control():
-            if not _has_grants(job):
+            if not _is_wanted(job):
                 server.shutdown()
                 server.server_close()
                 job.remove()

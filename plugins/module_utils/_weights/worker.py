@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ class Download:
         meter = Meter("verified", sum(file.size for file in files), 0, started)
         blocks: list[int] = []
         with ThreadPoolExecutor(_HASH_THREADS) as pool:
-            checks = {f: pool.submit(f.has_content, manifest.snapshot / f.name, blocks.append) for f in files}
+            checks = {f: pool.submit(_is_sound, f, manifest.snapshot / f.name, blocks.append) for f in files}
             while wait(checks.values(), _TICK).not_done:
                 self._report(meter, sum(blocks))
         damaged = [file for file, check in checks.items() if not check.result()]
@@ -144,13 +145,8 @@ class Download:
         return True
 
     def _bytes_at_hand(self) -> int:
-        partial = {path.name.split(".")[0]: size_of(path) or 0 for path in self.cache.partials()}
-        return sum(
-            size_of(self.manifest.snapshot / file.name)
-            or size_of(self.cache.blob(file))
-            or partial.get(file.checksum, 0)
-            for file in self.manifest.files
-        )
+        paths = [*self.cache.partials(), *(self.manifest.snapshot / file.name for file in self.manifest.files)]
+        return sum(size_of(path) or 0 for path in paths)
 
     def _diagnose(self, status: int, log: str) -> str:
         if status == transfer.NO_LIBRARY:
@@ -173,6 +169,13 @@ class Download:
     def _report(self, meter: Meter, done: int) -> None:
         meter.record(done, time.monotonic())
         self.job.write("progress", {"line": str(meter)})
+
+
+def _is_sound(file: File, path: Path, advance: Callable[[int], object]) -> bool:
+    """Right, and on the disk: a file that is recorded as verified must not be lost to a frozen host."""
+    with path.open("rb") as stream:
+        os.fsync(stream.fileno())
+    return file.has_content(path, advance)
 
 
 def _wait_until_ready(process: subprocess.Popen[bytes], log: Path) -> None:

@@ -20,7 +20,7 @@
     cache_dir: "{{ spark_vllm_cache_dir }}"
     token: "{{ spark_vllm_hf_token | default(omit, true) }}"
     endpoint: "{{ spark_vllm_hf_endpoint | default(omit, true) }}"
-    verify: "{{ spark_vllm_verify_weights | default(false) }}"
+    verify: "{{ spark_vllm_verify_weights }}"
     python: /opt/sparkedge/venv/bin/python
   loop: "{{ __spark_vllm_downloads | selectattr('repo') | list }}"
   loop_control:

@@ -28,7 +28,7 @@
         cache_dir: "{{ spark_vllm_cache_dir }}"
         token: "{{ __spark_vllm_share_token }}{{ item.item.commit }}"
         endpoint: "{{ item.endpoint }}"
-        verify: "{{ spark_vllm_verify_weights | default(false) }}"
+        verify: "{{ spark_vllm_verify_weights }}"
         python: /opt/sparkedge/venv/bin/python
       environment:
         no_proxy: "*"

@@ -1,14 +1,18 @@
 """Downloads that stall, arrive damaged, are killed, or lose the run that started them."""
 
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._weights.job import Job
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.prune import prune_snapshots
+from ansible_collections.sparkedge.inference.plugins.module_utils._weights.transfer import environment
 
 
 def test_progress_is_reported_the_token_stays_hidden_and_a_later_run_rejoins(world, monkeypatch):
@@ -77,3 +81,18 @@ def test_a_mirror_that_always_corrupts_leaves_nothing_that_looks_whole(world):
     assert not list(world.cache.rglob("*.safetensors"))
     world.fault()
     assert world.is_faithful(world.ensure())
+
+
+def test_a_download_that_the_guard_ended_says_so(world, monkeypatch):
+    started = world.start_slowly()
+    world.kill_worker()
+    monkeypatch.setattr(Job, "was_ended_by_guard", lambda job: True)
+    with pytest.raises(SparkedgeError, match="ended by the memory guard"):
+        world.ensure(**started["rejoin"])
+
+
+def test_xet_itself_reads_the_bound_on_its_buffer(tmp_path):
+    pytest.importorskip("hf_xet")
+    env = environment({**os.environ, "HF_XET_HIGH_PERFORMANCE": "1"}, tmp_path, xet=True)
+    code = "import hf_xet; print(dict(hf_xet.XetConfig().items())['reconstruction.download_buffer_limit'])"
+    assert int(subprocess.check_output([sys.executable, "-c", code], env=env)) == 1000**3
