@@ -21,8 +21,13 @@
         edge_nginx_engine_key: "{{ spark_vllm_engine_key }}"
 
     - name: Show the endpoint
-      ansible.builtin.debug:
-        msg: "{{ edge_nginx_summary }}"
+      sparkedge.inference.show:
+        text: |
+          URL:    {{ edge_nginx_summary.url }}
+          Models: {{ edge_nginx_summary.models | join(', ') }}
+          Key:    {{ edge_nginx_summary.key_location }}
+          Try it: {{ edge_nginx_summary.curl }}
+      when: not ansible_check_mode
 
     - name: Return the endpoint to AWX
       ansible.builtin.set_stats:

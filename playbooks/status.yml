@@ -38,8 +38,14 @@
       run_once: true
       block:
         - name: Show the status
-          ansible.builtin.debug:
-            msg: "{{ dict(titles | zip(findings | map(attribute='lines'))) }}"
+          sparkedge.inference.show:
+            text: |
+              {% for title, found in titles | zip(findings) %}
+              {{ title }}
+              {% for line in found.lines %}
+                {{ line }}
+              {% endfor %}
+              {% endfor %}
 
         - name: Return the status to AWX
           ansible.builtin.set_stats:
