@@ -5,7 +5,7 @@
   gather_facts: false
   tasks:
     - name: Learn the engines and their key
-      ansible.builtin.include_role:
+      ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm
         tasks_from: discover
       vars:

@@ -96,6 +96,7 @@ def test_a_local_build_is_never_pulled_and_is_asked_again_when_it_changes(check,
         run = check("local-build", update=True)
         assert run.changed == 0
         assert "WARNING" not in run.output.partition("TASK")[2]
+        spark.check_output("docker image rm local-build")
     assert probes_since(spark, moment) == 2
 
 
@@ -114,3 +115,19 @@ def test_the_probe_goes_through_an_entry_point_like_ngcs_confined_and_guarded(ch
     assert "VLLM_NO_USAGE_STATS=1" in details["Config"]["Env"]
     assert registered
     assert spark.check_output(f"{PROBES}; grep -rl {container} /run/sparkedge/workloads || true") == ""
+
+
+def test_a_pull_goes_on_after_its_task_and_prune_removes_only_what_is_ours(check, play, spark):
+    assert "finished: false" in check(STANDIN, wait=0).text
+    recorded = (
+        f"until grep -q {STANDIN} /var/lib/sparkedge/images.json && docker image inspect {STANDIN}; do sleep 1; done"
+    )
+    spark.check_output("timeout 300 sh -c %s", recorded)
+
+    spark.check_output("docker tag %s somebodys", STANDIN)
+    play("playbooks/prune.yml")
+    assert spark.run("docker image inspect %s somebodys", STANDIN).succeeded
+
+    spark.check_output("docker image rm somebodys")
+    play("playbooks/prune.yml")
+    assert spark.run("docker image inspect %s", STANDIN).failed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,7 +57,8 @@ class Load:
     def figures(self, result: Mapping[str, Any]) -> dict[str, Any]:
         """What matters in vLLM's result. It reports failed requests and still exits with 0."""
         if result["completed"] < self.requests:
-            errors = dict.fromkeys(line for line in result["output"].splitlines() if line.startswith("Error"))
+            # Each error is a status line, or a traceback that ends in its cause.
+            errors = dict.fromkeys(re.findall(r"(?m)^(?:Error \d+: (?!Traceback)|[\w.]+Error: )(.+)", result["output"]))
             raise SparkedgeError(
                 f"Only {result['completed']} of {self.requests} requests at {self.streams} streams were answered, so "
                 f"there is no figure. {' '.join(errors)[:500]} Run the playbook status.yml."

@@ -73,5 +73,5 @@ def _send(endpoint: Endpoint, model: str, shape: Shape) -> Reply:
 
 def _message(body: str) -> str:
     """The words of an error, in OpenAI's shape or Anthropic's, alone or inside a stream."""
-    found = re.search(r'"(?:message|detail)": ?"((?:[^"\\]|\\.)+)"', body)
+    found = re.search(r'"(?:message|detail|error)": ?"((?:[^"\\]|\\.)+)"', body)
     return found[1].replace('\\"', '"').replace("\\n", " ") if found else f"with no whole answer: {body[-200:]}"
