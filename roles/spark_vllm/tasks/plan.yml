@@ -46,13 +46,8 @@
          if __spark_vllm_plan_catalogue else __spark_vllm_plan_budget }}
   block:
     - name: Show the plan
-      vars:
-        # Without this project's ansible.cfg results are JSON, which would print the text as one line.
-        __spark_vllm_plan_format: >-
-          {{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}
-      ansible.builtin.debug:
-        msg: >-
-          {{ __spark_vllm_plan.report if __spark_vllm_plan_format == 'yaml' else __spark_vllm_plan.report.splitlines() }}
+      sparkedge.inference.show:
+        text: "{{ __spark_vllm_plan.report }}"
 
     - name: Return the plan to AWX
       vars:

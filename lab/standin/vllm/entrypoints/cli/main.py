@@ -11,6 +11,9 @@ from ...faults import Faults
 from ...server import Server
 from .serve import make_arg_parser, validate_parsed_serve_args
 
+# In the cache that outlives a container, so that a release which has passed its gate can go bad.
+_FAULT_FILE = Path("/cache/standin-fault")
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="vllm")
@@ -19,7 +22,7 @@ def main() -> None:
     validate_parsed_serve_args(args)
     # Process 1 has no default signal handlers.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    faults = Faults(os.environ.get("STANDIN_FAULT", ""))
+    faults = Faults(_FAULT_FILE.read_text() if _FAULT_FILE.exists() else os.environ.get("STANDIN_FAULT", ""))
 
     _log(f"vLLM API server version {__version__}")
     if args.model_tag.startswith("/") and not Path(args.model_tag, "config.json").exists():

@@ -1,0 +1,129 @@
+"""A change never costs the working endpoint."""
+
+import json
+
+import pytest
+
+from lab import hosts
+from lab.system import wait_for
+from lab.topology import HOSTS
+
+LONG_STREAM = """
+import os
+from openai import OpenAI
+
+chunks = OpenAI(max_retries=0).chat.completions.create(
+    model="small", messages=[{"role": "user", "content": "Count."}], max_tokens=600, stream=True
+)
+print([chunk.choices[0].finish_reason for chunk in chunks if chunk.choices][-1])
+"""
+
+
+@pytest.fixture
+def corrupt_hub():
+    def set_faults(faults):
+        url = "localhost:8080/_faults/distilbert/distilgpt2"
+        hosts.execute(HOSTS["mirror"], "curl", "--silent", "--fail", "-X", "PUT", "-d", json.dumps(faults), url)
+
+    set_faults({"corrupt": -1})
+    yield
+    set_faults({})
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"vllm_args": "{{ lab_vllm_args | combine({'mxfp4_layers': 'moe'}) }}"}, "--mxfp4-layers"),
+        ({"image": "mirror.lab.internal:5000/standin:missing"}, "standin:missing"),
+    ],
+    ids=["bad flag", "missing image"],
+)
+def test_a_refused_change_leaves_the_engine_alone(deploy, engines, client, change, cause):
+    before = engines.containers()
+    assert cause in deploy(fails=True, **change).text.rpartition("TASK [")[2]
+    assert engines.containers() == before
+    assert client.chat().status == 200
+
+
+def test_a_broken_download_leaves_the_engine_alone(deploy, engines, client, corrupt_hub):
+    before = engines.containers()
+    run = deploy(
+        fails=True, repo="distilbert/distilgpt2", vllm_args="{{ lab_vllm_args | combine({'max_model_len': 512}) }}"
+    )
+    assert "checksum" in run.text
+    assert engines.containers() == before
+    assert client.chat().status == 200
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("exit", "told to exit"),
+        ("die_on_request", "EngineDeadError"),
+        ("hang", "no whole answer within 8 s"),
+    ],
+)
+def test_an_engine_that_fails_its_gate_is_rolled_back(deploy, engines, client, fault, cause):
+    """The hang is azrtydxb/Fastllm-proxy#19: 200 on every GET, and a POST that never ends."""
+    before = engines.state()["current"]
+    run = deploy(fails=True, variables={"spark_vllm_gate_seconds": 8}, env={"STANDIN_FAULT": fault})
+    assert cause in run.text
+    assert "The last good deployment is serving" in run.text
+    assert engines.state()["current"] == before
+    assert len(engines.containers()) == 1
+    engines.wait_until_serving()
+
+
+def test_a_removed_model_comes_back_if_its_replacement_fails(deploy, engines):
+    run = deploy(fails=True, name="other", env={"STANDIN_FAULT": "die_on_request"})
+    assert "small will be stopped" in run.text
+    assert engines.inspect()["Name"] == "/sparkedge-small-8000"
+    engines.wait_until_serving()
+
+
+def test_a_users_text_reaches_the_engine_as_text(deploy, engines):
+    """Also weicj/vLLM-2080Ti-Definitive#49, a reply that is all reasoning, and rmurai0610/MASt3R-SLAM#33, JSON flags."""
+    text = "a $b ${c} $$ 'd' \"e\" #f: \\g é\n%h"
+    flags = {"gpu_memory_utilization": "20%", "max-model-len": "2048", "kv_cache_memory_bytes": 536870912}
+    run = deploy(
+        env={"MARK": text, "STANDIN_FAULT": "reasoning_only"},
+        vllm_args={**flags, "default_chat_template_kwargs": {"cost": "$5"}},
+    )
+    assert "will be replaced with a gap" in run.text
+    assert engines.mark() == text
+    command = engines.inspect()["Config"]["Cmd"]
+    assert json.loads(command[command.index("--default-chat-template-kwargs") + 1]) == {"cost": "$5"}
+
+
+def test_a_running_stream_ends_before_the_engine_does(deploy, engines, client, spark):
+    deploy(env={"MARK": "slow", "STANDIN_FAULT": "slow_tokens=0.07"})
+    engines.wait_until_serving()
+    stream = client.start("python3", "-c", LONG_STREAM)
+    wait_for(lambda: spark.run("curl -s localhost:8000/metrics | grep 'running.* 1'").succeeded, "the stream")
+    deploy(variables={"spark_vllm_drain_seconds": 300}, env={"MARK": "next"})
+    output, errors = stream.communicate(timeout=120)
+    assert output.strip() == "length", errors
+    assert engines.mark() == "next"
+
+
+def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engines):
+    play("playbooks/rollback.yml")
+    assert engines.mark() == "slow"
+    before = engines.containers()
+    assert "was rolled back from" in deploy(env={"MARK": "next"}).text
+    assert engines.containers() == before
+    deploy()
+    assert engines.mark() is None
+    assert engines.state()["rejected"] == []
+
+
+def test_a_key_change_that_was_cut_off_is_finished(play, engines, client):
+    """docker/compose#4140, with a key from docker/compose#11058."""
+    old, new = client.environment["OPENAI_API_KEY"], "sk-ab$cd#ef"
+    assert "leaves out edge2" in play("site.yml", "--limit=spark", fails=True, spark_vllm_api_key=new).text
+    play("molecule/faults/tests/stage_only.yml", spark_vllm_api_key=f"{new}\n")
+    assert f"VLLM_API_KEY={old}" in engines.inspect()["Config"]["Env"]
+    play("site.yml")
+    assert f"VLLM_API_KEY={new}" in engines.inspect()["Config"]["Env"]
+    assert client.chat(key=old).status == 401
+    assert client.chat(key=new).status == 200
