@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -10,9 +11,11 @@ from pathlib import Path
 import docker
 import requests
 
+from lab.cache import fingerprint
 from lab.system import CACHE, LabError, locked, run, say, wait_for
 
-_RUNTIME = Path("/run/sparkedge-lab")
+# Not in the cache, because the path of a socket must be short.
+_RUNTIME = Path(f"/run/sparkedge-lab-{fingerprint(str(CACHE))}").resolve()
 _PID_FILE = _RUNTIME / "docker.pid"
 _PRIVATE_ADDRESS = f"unix://{_RUNTIME}/docker.sock"
 _USUAL_ADDRESS = os.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
@@ -56,8 +59,8 @@ def start() -> None:
         if os.geteuid() != 0:
             raise LabError("no Docker engine answers, and only root can start the lab's own")
         say("starting a private Docker engine")
+        shutil.rmtree(_RUNTIME, ignore_errors=True)
         _RUNTIME.mkdir(exist_ok=True)
-        _PID_FILE.unlink(missing_ok=True)
         (_RUNTIME / "daemon.json").write_text("{}")
         dockerd = [
             "dockerd",
@@ -93,3 +96,4 @@ def stop() -> None:
     if _answers(_PRIVATE_ADDRESS):
         os.kill(int(_PID_FILE.read_text()), signal.SIGTERM)
         wait_for(lambda: not _PID_FILE.exists(), "the Docker engine to end")
+        shutil.rmtree(_RUNTIME, ignore_errors=True)

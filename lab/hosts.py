@@ -28,8 +28,10 @@ def up(hosts: Iterable[Host]) -> None:
     with locked("networks"):
         _create_networks(engine)
         ssh.write_config()
+    wanted = {*SERVICES, *hosts}
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda host: _ensure(engine, host), dict.fromkeys((*SERVICES, *hosts))))
+        list(pool.map(lambda host: _ensure(engine, host), wanted))
+        list(pool.map(_trust_authority, wanted - {MIRROR, CA}))
 
 
 def remove(hosts: Iterable[Host]) -> None:
@@ -110,8 +112,6 @@ def _ensure(engine: docker.DockerClient, host: Host) -> None:
         say(f"starting {host.name}")
         (container or _create(engine, host)).start()
         _wait_for_boot(host)
-        if host not in (MIRROR, CA):
-            _trust_authority(host)
 
 
 def _create(engine: docker.DockerClient, host: Host) -> Container:
@@ -205,7 +205,9 @@ def _wait_for_boot(host: Host) -> None:
 
 def _trust_authority(host: Host) -> None:
     """Pebble makes a new root at each start, so no image can hold it."""
+    if _succeeds(host, f"test -e {_ROOTS}"):
+        return
     fetch = "cat /etc/lab/api.crt && curl -fsS --cacert /etc/lab/api.crt https://localhost:15000/roots/0"
-    wait_for(lambda: _succeeds(CA, fetch), "the certificate authority", seconds=1800)
+    wait_for(lambda: _succeeds(CA, fetch), "the certificate authority")
     _put(_running(host), {_ROOTS: execute(CA, "sh", "-c", fetch).encode()})
     execute(host, "sh", "-c", f"cat {_ROOTS} >> /etc/ssl/certs/ca-certificates.crt")

@@ -18,7 +18,9 @@ def write_config() -> None:
     if not _KEY.exists():
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "sparkedge-lab", "-f", _KEY)
     relay = shlex.join([*daemon.command(), "exec", "-i", MIRROR.container, "nc", "-N"])
-    SSH_CONFIG.write_text(
+    # Another run may be reading it.
+    draft = SSH_CONFIG.with_suffix(".new")
+    draft.write_text(
         f"""\
 User {USER}
 IdentityFile "{_KEY}"
@@ -34,6 +36,7 @@ ControlPath "{STATE}/ssh-%h"
 ServerAliveInterval 15
 """
     )
+    draft.replace(SSH_CONFIG)
 
 
 def public_key() -> bytes:
