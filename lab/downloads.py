@@ -24,7 +24,7 @@ _FOR_ROLES = (
     "nginx libnginx-mod-http-js libnginx-mod-stream certbot python3-certbot-nginx python3-certbot-dns-rfc2136"
     " logrotate nftables python3-apt python3-venv ufw earlyoom prometheus-node-exporter"
 )
-_FOR_SPARKS = "docker.io docker-cli docker-compose nftables"
+_FOR_SPARKS = "docker.io docker-cli docker-compose iputils-ping nftables prometheus"
 _FOR_SERVICES = "dnsmasq-base docker-registry knot netcat-openbsd pebble"
 _OFFERED = {DEBIAN_12: _FOR_ROLES, DEBIAN_13: f"{_FOR_ROLES} {_FOR_SPARKS} {_FOR_SERVICES}"}
 
