@@ -25,17 +25,16 @@ const LONGEST_KEY = 32; // The same with each letter as a \u escape.
 // A step is one quote or bracket and takes about a microsecond. Reading a window costs as much as 200 steps.
 const STEPS_PER_WINDOW = 200;
 const STEPS_PER_TURN = 3000;
-// No prompt that fits a model comes near these. They bound the time and memory that one request can take.
-const MAX_STEPS = 5000000;
-const MAX_KEYS = 1000;
-const TOO_INTRICATE = {};
+// Each top-level string is decoded, which takes memory. No real request comes near this many.
+const MAX_STRINGS = 1000;
+const TOO_MANY_FIELDS = {};
 
 async function route(r) {
     const usable = usableModels(r);
     const isForm = /^multipart\//i.test(r.headersIn['Content-Type'] || '');
     const name = isForm ? formModel(openBody(r)) : await jsonModel(openBody(r));
-    if (name === TOO_INTRICATE) {
-        refuse(r, 413, 'request_too_large', 'The body has too many JSON values. Send fewer in each request.');
+    if (name === TOO_MANY_FIELDS) {
+        refuse(r, 413, 'request_too_large', 'The body has too many top-level fields.');
         return;
     }
     const model = name ? usable.find(one => Object.values(one.served_names).includes(name)) : usable[0];
@@ -115,9 +114,8 @@ function readInto(buffer, path, start, end) {
 async function jsonModel(body) {
     let depth = 0;
     let stringEnd = 0; // While inside a string, the offset just past its closing quote.
-    let keys = 0;
+    let strings = 0;
     let steps = 0;
-    let nextPause = STEPS_PER_TURN;
     // Windows overlap by their first byte, which is there only to show whether it is a backslash.
     for (let end = body.size; end > 1; end -= WINDOW_BYTES - 1) {
         const start = Math.max(0, end - WINDOW_BYTES);
@@ -128,11 +126,8 @@ async function jsonModel(body) {
         let bracket = at;
         steps += STEPS_PER_WINDOW;
         while (at > 1) {
-            if (++steps > nextPause) {
-                if (steps > MAX_STEPS) {
-                    return TOO_INTRICATE;
-                }
-                nextPause = steps + STEPS_PER_TURN;
+            if (++steps > STEPS_PER_TURN) {
+                steps = 0;
                 await pause();
             }
             if (quote >= at) {
@@ -144,7 +139,7 @@ async function jsonModel(body) {
                     continue;
                 }
                 if (depth === 1) {
-                    const name = ++keys > MAX_KEYS ? TOO_INTRICATE : modelAt(body, start + at, stringEnd);
+                    const name = ++strings > MAX_STRINGS ? TOO_MANY_FIELDS : modelAt(body, start + at, stringEnd);
                     if (name !== undefined) {
                         return name;
                     }
