@@ -9,11 +9,12 @@ from typing import Any
 from ._engine import main as engine_main
 from ._files import write_atomic
 from ._guard import main as guard_main
+from ._guard import report as guard_report
 from ._paths import RUNTIME
 from ._program import build_program
 from ._systemd import UNIT_FOLDER, is_enabled, is_running, set_enabled, systemctl
 
-PROGRAMS = {"guard": guard_main, "sparkedge": engine_main}
+PROGRAMS = {"guard": guard_main, "guard_report": guard_report, "sparkedge": engine_main}
 Spec = Mapping[str, Any]
 
 

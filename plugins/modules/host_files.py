@@ -42,7 +42,7 @@ options:
       program:
         description: One of the collection's host programs, packed as a single executable.
         type: str
-        choices: [guard, sparkedge]
+        choices: [guard, guard_report, sparkedge]
       mode:
         description: Its permissions, in octal. A diff shows only files that everybody may read.
         type: str
@@ -107,7 +107,7 @@ def main() -> None:
                     "path": {"type": "path", "required": True},
                     "content": {"type": "str"},
                     "secret": {"type": "str", "no_log": True},
-                    "program": {"type": "str", "choices": ["guard", "sparkedge"]},
+                    "program": {"type": "str", "choices": ["guard", "guard_report", "sparkedge"]},
                     "mode": {"type": "str", "default": "0644"},
                 },
                 "mutually_exclusive": [("content", "secret", "program")],

@@ -82,7 +82,7 @@ def test_a_removed_model_comes_back_if_its_replacement_fails(deploy, engines):
 
 
 def test_a_users_text_reaches_the_engine_as_text(deploy, engines):
-    """Also weicj/vLLM-2080Ti-Definitive#49, a reply that is all reasoning, and rmurai0610/MASt3R-SLAM#33, JSON flags."""
+    """Also weicj/vLLM-2080Ti-Definitive#49 (only reasoning) and rmurai0610/MASt3R-SLAM#33 (JSON flags)."""
     text = "a $b ${c} $$ 'd' \"e\" #f: \\g é\n%h"
     flags = {"gpu_memory_utilization": "20%", "max-model-len": "2048", "kv_cache_memory_bytes": 536870912}
     run = deploy(

@@ -71,9 +71,9 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping
 
 def _command(release: Release, cache_dir: Path) -> list[str]:
     flags = {
-        "allowed_media_domains": NO_MEDIA_DOMAINS,
         **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry["chat_template"] else {}),
         **release.vllm_args,
+        "allowed_media_domains": release.vllm_args.get("allowed_media_domains") or NO_MEDIA_DOMAINS,
         "host": "0.0.0.0",
         "served_model_name": list(dict.fromkeys([*release.entry["served_names"], release.name])),
     }

@@ -1,0 +1,16 @@
+---
+cluster_env: {}
+
+spark_vllm_models:
+  - name: split
+    repo: distilbert/distilgpt2
+    nodes: [spark6, spark7]
+    image: "{{ lab_vllm_image }}"
+    vllm_args: "{{ lab_vllm_args | combine({'gpu_memory_utilization': 0.15, 'max_model_len': 512, 'dtype': 'bfloat16'}) }}"
+    env: "{{ lab_vllm_env | combine(cluster_env) }}"
+    # GPT-2 has none of its own.
+    chat_template: !unsafe "{% for message in messages %}{{ message.content }} {% endfor %}The answer is"
+
+spark_vllm_fabric_interface: fabric0
+spark_vllm_allow_tcp: true
+spark_vllm_restart_delay_seconds: 2

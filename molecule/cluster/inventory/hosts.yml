@@ -1,0 +1,8 @@
+---
+spark:
+  hosts:
+    spark6:
+    spark7:
+edge:
+  hosts:
+    edge6:

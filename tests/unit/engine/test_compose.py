@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group
+
+
+def service(release, gpu=True, fabric=None):
+    return json.loads(render_compose(release, Path("/hub"), gpu, fabric))["services"]["vllm"]
+
+
+def test_the_gpu_is_asked_for_in_the_long_form(make_release):
+    """rmurai0610/MASt3R-SLAM#33: Compose 2.29 does not know `gpus: all`."""
+    release = make_release("chat-1")
+    (device,) = service(release)["deploy"]["resources"]["reservations"]["devices"]
+    assert device == {"driver": "nvidia", "count": "all", "capabilities": ["gpu"]}
+    assert "deploy" not in service(release, gpu=False)
+
+
+def test_the_engine_serves_the_snapshot_by_path_under_its_names(make_release):
+    command = service(make_release("chat-1", aliases=["gpt-4o"]))["command"]
+    assert command[:3] == ["vllm", "serve", "/models/hub/models--org--model/snapshots/c0ffee"]
+    assert "--served-model-name chat org/model gpt-4o" in " ".join(command)
+
+
+def test_no_media_is_fetched_unless_a_domain_is_allowed(make_release):
+    def domains(**flags):
+        command = service(make_release("chat-1", vllm_args=flags))["command"]
+        return command[command.index("--allowed-media-domains") + 1]
+
+    assert domains() == domains(allowed_media_domains=[]) == "media.invalid"
+    assert domains(allowed_media_domains=["upload.wikimedia.org"]) == "upload.wikimedia.org"
+
+
+def test_a_rank_on_roce_gets_its_devices_and_no_privileges(make_release):
+    release = make_release("big-1", group=Group("id", 1, ["192.0.2.1", "192.0.2.2"], ["enp1s0f1np1"]))
+    found = service(release, fabric={"env": {"NCCL_IB_HCA": "rocep1s0f1"}, "roce_devices": ["rocep1s0f1"]})
+    assert (found["devices"], found["ulimits"]) == (["/dev/infiniband"], {"memlock": -1})
+    assert found["environment"]["NCCL_IB_HCA"] == "rocep1s0f1"
+    assert "privileged" not in found
+    assert "--headless" in found["command"]

@@ -1,0 +1,94 @@
+"""What preflight decides: ports, holds, the key, and the edge's back ends."""
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.backends import merge_backends
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.holds import apply_holds
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.peers import check_key, shared_pins
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.ports import assign_ports
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import clean_key, key_digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+
+
+def entries(**ports):
+    return [{"name": name, "port": port} for name, port in ports.items()]
+
+
+def test_a_model_keeps_its_port_and_a_newcomer_takes_a_freed_one():
+    assert assign_ports(entries(new=None, kept=None), {"gone": 8000, "kept": 8001}, set()) == {
+        "new": 8000,
+        "kept": 8001,
+    }
+
+
+def test_a_chosen_port_moves_the_model_that_had_it():
+    assert assign_ports(entries(a=None, b=8000), {"a": 8000}, set()) == {"a": 8001, "b": 8000}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "busy", "cause"),
+    [
+        ({"a": None}, {8000}, "another program .* holds 8000"),
+        ({"a": None}, {18000}, "holds 18000"),
+        ({"a": 8000, "b": 18000}, set(), "another model holds 18000"),
+        ({"a": 60000}, set(), "up to 55535"),
+    ],
+)
+def test_a_port_that_cannot_be_had_is_named(wanted, busy, cause):
+    with pytest.raises(SparkedgeError, match=cause):
+        assign_ports(entries(**wanted), {}, busy)
+
+
+def test_a_rejected_entry_gives_way_to_the_current_one():
+    good, bad, edited = ({"name": "a", "image": image} for image in ("1", "2", "3"))
+    assert apply_holds([bad], {"a": good}, {digest(bad)}) == ([good], ["a"])
+    assert apply_holds([edited], {"a": good}, {digest(bad)}) == ([edited], [])
+
+
+def test_a_rejected_newcomer_replaces_nobody():
+    old, new = {"name": "old"}, {"name": "new"}
+    assert apply_holds([new], {"old": old}, {digest(new)}) == ([old], ["new"])
+
+
+@pytest.mark.parametrize(("typed", "key"), [("sk-ab$cd", "sk-ab$cd"), ("$abcd", "$abcd"), ("sk-ab\n", "sk-ab")])
+def test_an_awkward_key_is_kept_exactly(typed, key):
+    """docker/compose#11058."""
+    assert clean_key(typed, "the key") == key
+
+
+@pytest.mark.parametrize("typed", ["sk-ab #cd", "sk-a'b", "sk-a\\b", "sk-é"])
+def test_an_impossible_key_is_refused_and_not_shown(typed):
+    with pytest.raises(SparkedgeError, match="the key has") as refusal:
+        clean_key(typed, "the key")
+    assert typed not in str(refusal.value)
+
+
+def test_the_key_changes_on_all_hosts_or_none():
+    peers = {"one": {"key_digest": key_digest("old")}, "fresh": {"key_digest": None}}
+    check_key("old", False, peers, ["one"])
+    check_key("new", False, peers, [])
+    with pytest.raises(SparkedgeError, match="leaves out one"):
+        check_key("new", False, peers, ["one"])
+
+
+def test_no_key_is_generated_while_a_spark_is_silent():
+    with pytest.raises(SparkedgeError, match="away did not answer"):
+        check_key("new", True, {"fresh": {"key_digest": None}, "away": {}}, ["away"])
+
+
+def test_a_new_replica_takes_the_first_hosts_commit():
+    peers = {"fresh": {"pins": {}}, "one": {"pins": {"m@main": 1}}, "two": {"pins": {"m@main": 2}}, "away": {}}
+    assert shared_pins(peers) == {"m@main": 1}
+
+
+def test_replicas_are_merged_and_followers_left_out():
+    def spark(address, rank=0, names=("chat", "org/model")):
+        model = {"name": "chat", "served_names": list(names), "task": "generate", "rank": rank, "ports": [1, 2]}
+        return {"address": address, "models": [model]}
+
+    (backend,) = merge_backends(
+        {"x": spark("a"), "y": spark("b", names=["chat", "org/other"]), "z": spark("c", rank=1)}
+    )
+    assert backend["servers"] == ["a:1", "a:2", "b:1", "b:2"]
+    assert backend["served_names"] == ["chat"]

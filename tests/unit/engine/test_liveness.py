@@ -1,0 +1,38 @@
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.liveness import Pulse
+from ansible_collections.sparkedge.inference.plugins.module_utils._http import NoAnswer, Reply
+
+
+class Engine:
+    def __init__(self, metrics, answers):
+        self.now, self._metrics, self._answers = 0, metrics, answers
+
+    def request(self, path, body=None):
+        if path == "/metrics":
+            return Reply(200, self._metrics(self.now))
+        if not self._answers:
+            raise NoAnswer("timed out")
+        return Reply(200, "{}")
+
+
+@pytest.mark.parametrize(
+    ("metrics", "answers", "hung_at"),
+    [
+        (lambda now: f'vllm:generation_tokens_total{{model_name="m"}} {now}', False, None),
+        (lambda now: f"vllm:generation_tokens_total 5\nvllm:kv_cache_usage_perc {now / 1000}", False, None),
+        (lambda now: "vllm:generation_tokens_total 5", True, None),
+        (lambda now: f"vllm:generation_tokens_total 5\nvllm:num_requests_waiting {now}", False, 310),
+        (lambda now: f"vllm:generation_tokens_total 5\nvllm:generation_tokens_total_x {now}", False, 310),
+    ],
+    ids=["busy", "long prefill", "idle", "hung with a growing queue", "hung with a look-alike metric"],
+)
+def test_only_a_hung_engine_is_called_hung(metrics, answers, hung_at):
+    engine = Engine(metrics, answers)
+    pulse = Pulse("m", "generate", clock=lambda: engine.now)
+
+    def is_hung(now):
+        engine.now = now
+        return pulse.is_hung(engine, hang_seconds=300)
+
+    assert next(filter(is_hung, range(0, 1000, 10)), None) == hung_at

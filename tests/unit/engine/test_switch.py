@@ -1,0 +1,72 @@
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.requests import rollback_target
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import (
+    FOLLOWING,
+    SERVING,
+    STARTING,
+    Engine,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import Deployment, State, load_state
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import Plan, plan
+from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+
+
+def serving(release, port=8000, key="key", stage=SERVING):
+    return Engine(release.name, port, release.id, key, stage)
+
+
+def test_an_unchanged_deployment_needs_no_step(make_release):
+    chat = make_release("chat-1")
+    assert plan([chat], [serving(chat, port=18000)], "key") == Plan([], [])
+
+
+def test_a_new_key_replaces_the_engine(make_release):
+    chat = make_release("chat-1")
+    assert plan([chat], [serving(chat)], "new key") == Plan([], [(chat, serving(chat))])
+
+
+def test_removed_unproven_and_doubled_engines_stop(make_release):
+    old, new, gone = make_release("chat-1"), make_release("chat-2"), make_release("gone-1")
+    strays = [serving(new, 18000), serving(gone, 8001), serving(old, 8002, stage=STARTING)]
+    assert plan([old], [*strays, serving(old)], "key") == Plan(strays, [])
+
+
+def test_a_model_that_shrinks_goes_before_one_that_grows(make_release):
+    running = [serving(make_release("a-1", 20)), serving(make_release("b-1", 70), 8001)]
+    target = [make_release("a-2", 60), make_release("b-2", 30)]
+    assert [release.id for release, _ in plan(target, running, "key").starts] == ["b-2", "a-2"]
+
+
+def test_a_rank_above_0_is_left_to_its_leader(make_release):
+    old, new = (make_release(name, group=Group(name, 1, ["a", "b"], ["eth1"])) for name in ("big-1", "big-2"))
+    assert plan([new], [serving(old, stage=FOLLOWING)], "key") == Plan([], [])
+
+
+def test_rollback_of_the_host_and_of_one_model(make_release):
+    state = State()
+    for releases in (["a-1", "b-1"], ["a-2", "b-1"], ["a-2", "b-2"]):
+        state.commit(Deployment([make_release(name).id for name in releases]))
+    assert rollback_target(load_state(), None) == Deployment(["a-2", "b-1"], [], ["b-2"])
+    assert rollback_target(load_state(), "a") == Deployment(["a-1", "b-2"], [], ["a-2"])
+    with pytest.raises(SparkedgeError, match="No model 'c'"):
+        rollback_target(state, "c")
+
+
+def test_the_first_deployment_has_nothing_to_roll_back_to(make_release):
+    state = State()
+    state.commit(Deployment([make_release("a-1").id]))
+    with pytest.raises(SparkedgeError, match="no earlier release"):
+        rollback_target(state, None)
+
+
+def test_restarts_are_spaced_and_bounded(settings):
+    first_allowed = [next((s for s in range(1000) if settings.may_restart(failures, s)), None) for failures in range(5)]
+    assert first_allowed == [0, 30, 60, 120, None]
+
+
+def test_a_state_of_a_later_format_is_refused(make_release, tmp_path):
+    (tmp_path / "state.json").write_text('{"format": 2}')
+    with pytest.raises(SparkedgeError, match="has format 2"):
+        load_state()
