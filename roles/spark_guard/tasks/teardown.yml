@@ -1,8 +1,11 @@
 ---
 - name: Remove the guard
   sparkedge.inference.host_files:
-    absent: [/opt/sparkedge/bin/sparkedge-guard, /etc/sparkedge/guard.json, /etc/systemd/system/sparkedge-guard.service]
+    absent: "{{ __spark_guard_files | map(attribute='path') | list + __spark_guard_report_paths }}"
     units:
+      - name: sparkedge-report.service
+        enabled: false
+        running: false
       - name: sparkedge-guard.service
         enabled: false
         running: false

@@ -1,0 +1,11 @@
+---
+# Each model's last start-up and every memory incident on record, as SVG files. Changes nothing on the Sparks.
+- name: Fetch pictures of the Sparks' memory
+  hosts: spark
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Draw and fetch
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_guard
+        tasks_from: pictures
