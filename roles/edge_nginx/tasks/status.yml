@@ -5,4 +5,4 @@
 
 - name: Keep the answer
   ansible.builtin.set_fact:
-    edge_nginx_status: "{{ __edge_nginx_info.status }}"
+    edge_nginx_status: "{{ __edge_nginx_info.status | default({'serving': false, 'lines': ['UNREACHABLE']}) }}"
