@@ -8,8 +8,8 @@
   register: __edge_nginx_tried
 
 - name: Show what works, and each client's settings
-  ansible.builtin.debug:
-    msg: "{{ __edge_nginx_tried.report }}"
+  sparkedge.inference.show:
+    text: "{{ __edge_nginx_tried.report }}"
 
 - name: Return the outcomes
   ansible.builtin.set_stats:

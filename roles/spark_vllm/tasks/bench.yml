@@ -31,8 +31,8 @@
           sparkedge_bench: "{{ __spark_vllm_figures }}"
 
 - name: Show the figures
-  ansible.builtin.debug:
-    msg: |-
+  sparkedge.inference.show:
+    text: |-
       {{ __spark_vllm_bench.report or 'This host follows another, which has the figures.' }}
 
       They are in {{ spark_vllm_bench_file }}, which holds no secret. Send it to us to confirm a profile.

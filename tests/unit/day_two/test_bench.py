@@ -79,7 +79,9 @@ def setup():
         "allowed_media_domains": ["canary"],
     }
     image = {"id": "sha256:1", "vllm_version": "0.26.0"}
-    return describe_setup(Release("r", entry, {"commit": "c"}, image, "/srv/canary", 8000, vllm_args, 80), gpu=False)
+    return describe_setup(
+        Release("r", entry, {"commit": "c"}, image, "/srv/canary", 8000, vllm_args, 4096, 80), gpu=False
+    )
 
 
 def test_the_set_up_keeps_the_recipe_and_nothing_private(setup):
