@@ -37,6 +37,8 @@ def begin(path: Path) -> None:
     """Start a new file, or go on with one of the watcher's own."""
     if path.exists() and path.stat().st_size:
         read(path)
+        if not path.read_bytes().endswith(b"\n"):
+            _append(path, [])
     else:
         _append(path, HEADER)
 

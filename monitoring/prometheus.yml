@@ -1,0 +1,30 @@
+---
+# Copy both jobs into your own prometheus.yml, and put each Spark's intranet address in place of spark.invalid.
+global:
+  # Longer than vLLM's idle limit of 5 s. A scraper that holds its connection open keeps a switch from draining.
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - alerts.yml
+
+scrape_configs:
+  # node_exporter: the host's memory, and the file that spark_guard_metrics_dir puts in its textfile folder.
+  - job_name: spark
+    static_configs:
+      - targets: [spark.invalid:9100]
+    relabel_configs: &name_the_spark
+      - source_labels: [__address__]
+        regex: (.+):\d+
+        target_label: spark
+
+  # vLLM. A model has two ports and serves on one at a time, so half of these targets are always down.
+  # The Spark's firewall must admit this server: see spark_vllm_allowed_networks.
+  - job_name: vllm
+    static_configs:
+      - targets:
+          - spark.invalid:8000
+          - spark.invalid:18000
+          - spark.invalid:8001
+          - spark.invalid:18001
+    relabel_configs: *name_the_spark
