@@ -29,6 +29,13 @@ TOOL = {
 
 
 def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
+    try:
+        _ask(endpoint, release, report)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise SparkedgeError(f"Its answer is not in the shape of the OpenAI API ({error!r}).") from error
+
+
+def _ask(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
     report("gate: first answer")
     answer(endpoint, release.name, release.task)
     if release.task == "generate":

@@ -50,7 +50,7 @@ def start(release: Release, port: int, settings: Settings) -> None:
             stop(engine)
             raise SparkedgeError(cause) from error
         trace.enter("serving")
-    tell_guard(engine.saved(stage=SERVING), trace.forecast_available_gib)
+    tell_guard(engine.saved(stage=SERVING), trace.forecast_available_gib, trace.phases)
     sync_firewall(settings)
     start_at_boot()
 

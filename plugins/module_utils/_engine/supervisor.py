@@ -21,6 +21,7 @@ from .switch import give_back
 
 PROBE_SECONDS = 10
 LOST_RANK_SECONDS = 15
+ABSENT_SECONDS = 120
 TRUSTED_AFTER_SECONDS = 600
 
 
@@ -36,9 +37,14 @@ class Supervisor:
         self._follower = Follower()
         self._watches: dict[Engine, Watch] = {}
         self._down_since: dict[str, float] = {}
+        self._looked_at = time.monotonic()
 
     def step(self, settings: Settings) -> None:
         with locked():
+            # A start holds the lock for minutes, and that time says nothing about the other engines.
+            if time.monotonic() - self._looked_at > ABSENT_SECONDS:
+                self._watches.clear()
+            self._looked_at = time.monotonic()
             state = load_state()
             self._follower.follow(state, settings)
             wanted = self._wanted(state)

@@ -110,11 +110,10 @@ def _converge(release_ids: Sequence[str], gapless: Sequence[str], settings: Sett
     for engine in [*(engine for engine in known_engines() if not engine.is_alive()), *steps.stops]:
         retire(engine, settings)
     for release, old in steps.starts:
-        if old and release.name in gapless and has_room(release, settings):
-            start(release, next(port for port in port_pair(release.port) if port != old.port), settings)
-            time.sleep(OVERLAP_SECONDS)
+        if old and not (release.name in gapless and has_room(release, settings)):
             retire(old, settings)
-        else:
-            if old:
-                retire(old, settings)
-            start(release, release.port, settings)
+            old = None
+        start(release, next(port for port in port_pair(release.port) if not old or port != old.port), settings)
+        time.sleep(OVERLAP_SECONDS)  # before the old engine, or the next replica, closes its port
+        if old:
+            retire(old, settings)

@@ -21,7 +21,7 @@ spark_vllm_gpu: true
 spark_vllm_reserve_gib: ""  # 20 GiB or a quarter of the memory, whichever is less
 
 # Who may reach the engines, beside the host itself and its containers. site.yml fills in the two lists of hosts.
-spark_vllm_hosts: ["{{ inventory_hostname }}"]  # the Sparks that share one key
+spark_vllm_hosts: "{{ ansible_play_hosts_all }}"  # the Sparks that share one key
 spark_vllm_edge_hosts: []
 spark_vllm_probe_host: "{{ spark_vllm_edge_hosts | first | default('') }}"  # proves the path after a switch
 spark_vllm_allowed_networks: []

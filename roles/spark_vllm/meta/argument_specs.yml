@@ -53,7 +53,7 @@ argument_specs:
       spark_vllm_hosts:
         description: >-
           The inventory names of the Sparks that share one key, in the order in which they switch. The playbooks set
-          it to the group C(spark); by default it is this host.
+          it to the group C(spark); by default the play.
         type: list
         elements: str
       spark_vllm_edge_hosts:
@@ -154,7 +154,7 @@ argument_specs:
       spark_vllm_hosts:
         description: >-
           The inventory names of the Sparks that share one key, in the order in which they switch. The playbooks set
-          it to the group C(spark); by default it is this host.
+          it to the group C(spark); by default the play.
         type: list
         elements: str
 
