@@ -20,6 +20,7 @@ _SPACE = (" ", "\t", "\r", "\n")
 _TOKEN = re.compile(
     r"""[ \t\r\n]*(?:
         (?P<mark>[;{}])
+      | (?P<end>\Z)
       | (?P<comment>\#[^\n]*)
       | (?P<quoted>"[^"\\]*(?:\\.[^"\\]*){0,4096}" | '[^'\\]*(?:\\.[^'\\]*){0,4096}')
       | (?P<unclosed>["'])
@@ -30,7 +31,11 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"""\\(["'\\trn])""")
 _CONTROLS = {"t": "\t", "r": "\r", "n": "\n"}
 _LUA_TOKEN = re.compile(
-    r"""[{}] | (?:--)?\[(=*)\[.*?(?:\]\1\]|\Z) | --[^\n]* | "(?:[^"\\\n]|\\.){0,4096}" | '(?:[^'\\\n]|\\.){0,4096}'""",
+    r"""[{}]
+      | (?:--)?\[(=*)\[.*?(?:\]\1\]|\Z)
+      | --[^\n]*
+      | "(?:[^"\\\n]|\\.){0,4096}"?
+      | '(?:[^'\\\n]|\\.){0,4096}'?""",
     re.VERBOSE | re.DOTALL,
 )
 
@@ -52,13 +57,15 @@ class Parsed:
 
 def parse(text: str, path: str) -> Parsed:
     """Read on past a syntax error, so that one mistake hides as few definitions as it can."""
-    return _Parser(text, path).run()
+    # A rough count, since an exact one would take the very time that the limit is there to save.
+    if len(text) > MAX_WORDS and sum(map(text.count, ";{}")) + len(text.split(maxsplit=MAX_WORDS)) > MAX_WORDS:
+        raise SparkedgeError(f"{path} has more than {MAX_WORDS:,} words. Is it included by mistake?")
+    return _Parser(text).run()
 
 
 class _Parser:
-    def __init__(self, text: str, path: str) -> None:
+    def __init__(self, text: str) -> None:
         self._text = text
-        self._path = path
         self._position = 0
         self._parsed = Parsed()
         self._open_blocks = [self._parsed.statements]
@@ -67,12 +74,11 @@ class _Parser:
         self._statement_start = 0
 
     def run(self) -> Parsed:
-        for _ in range(2 * MAX_WORDS):
-            token = _TOKEN.match(self._text, self._position)
-            if token is None:
-                break
+        while token := _TOKEN.match(self._text, self._position):
             self._position = token.end()
             kind = str(token.lastgroup)
+            if kind == "end":
+                break
             if kind == "mark":
                 self._take_mark(token[kind])
             elif kind == "unclosed":
@@ -80,8 +86,6 @@ class _Parser:
                 break
             else:
                 self._take_text(kind, token[kind])
-        else:
-            raise SparkedgeError(f"{self._path} has more than {MAX_WORDS:,} words. Is it included by mistake?")
         if self._words:
             self._fail('unexpected end of file, expecting ";" or "}"')
         if len(self._open_blocks) > 1:

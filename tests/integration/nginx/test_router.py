@@ -185,8 +185,11 @@ def test_a_client_that_leaves_while_its_body_is_read_leaves_nothing_behind(edge)
         files = [os.path.realpath(path) for path in Path(f"/proc/{edge.pid}/fd").iterdir()]
         return [path for path in files if "/bodies/" in path] + list((edge.folder / "bodies").iterdir())
 
-    edge.send(b'{"model":"embed","x":[' + b"[]," * 100_000 + b"0]}").close()
-    assert edge.engine_for(b"{}") == "chat"
+    # A stream that reached the engine and was not cancelled would hold the body's file for ever.
+    with closing(edge.send(b"{}", method="GET", path="/v1/models")) as connection:
+        connection.getresponse().read()
+        connection.request("POST", "/v1/stream", b'{"model":"embed","x":[' + b"[]," * 100_000 + b"0]}")
+        assert edge.engine_for(b"{}") == "chat"
     deadline = time.monotonic() + 60
     while held():
         assert time.monotonic() < deadline, held()

@@ -97,8 +97,9 @@ def test_a_whole_configuration_may_be_planned(tmp_path):
         ({"conf.d/a.conf": "include 0;", **{str(n): f"include {n + 1};" for n in range(300)}}, {}, "nested"),
         ({"conf.d/a.conf": "a {" * 10_000 + "}" * 10_000}, {}, "nested"),
         ({"conf.d/a.conf": f"include maze{'/*' * 20};"}, {f"maze/{n}": "." for n in range(50)}, "Narrow the pattern"),
+        ({"conf.d/a.conf": "a;" * 6_000_000}, {}, "more than 5,000,000 words"),
     ],
-    ids=["self", "through a link", "in a map", "bomb", "chain", "blocks", "maze"],
+    ids=["self", "through a link", "in a map", "bomb", "chain", "blocks", "maze", "words"],
 )
 def test_endless_configurations_are_refused(tmp_path, files, links, message):
     with pytest.raises(SparkedgeError, match=message):
