@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH):/usr/sbin
 export DO_NOT_TRACK := 1
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help setup packages demo down lint check builds test test-all scenario bench
+.PHONY: help setup packages demo down lint check builds test test-all scenario bench dist reference
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
@@ -37,7 +37,7 @@ down: .venv/installed ## Remove the lab and end what it started
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p benchmarks -p lab
+	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p benchmarks -p lab -p tools
 	$(BIN)/ansible-lint --offline --profile production
 
 check: lint ## Linters, types and unit tests
@@ -60,3 +60,10 @@ bench: setup ## Every published figure beside its peer or baseline
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "== $$name"; PYTHONPATH=collections $(BIN)/python -m benchmarks.$$name || status=1; \
 	done; exit $$status
+
+dist: ## Build the last commit's tarball into dist/
+	@copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT && git archive HEAD | tar -x -C "$$copy" && \
+		ansible-galaxy collection build --force --output-path dist "$$copy"
+
+reference: .venv/installed ## Write docs/reference.md from the specs
+	$(BIN)/python -m tools.reference
