@@ -111,6 +111,7 @@ argument_specs:
     options: *options
   clients:
     short_description: Try the request shapes of well-known clients and print their settings
+    description: Sends them through the public name, and changes nothing.
     options: *options
   status:
     short_description: Ask the edge how it is doing

@@ -25,10 +25,12 @@ argument_specs:
         no_log: true
   pictures:
     short_description: Save pictures of the host's start-ups and memory incidents on the controller
+    description: Changes nothing on the host.
     options:
       spark_guard_pictures_dir:
         description: Each host gets a folder under this one. By default C(sparkedge-pictures) in the current folder.
         type: str
   teardown:
     short_description: Stop and remove the guard and its reports
+    description: Removes its units, programs and settings.
     options: {}
