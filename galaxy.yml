@@ -30,10 +30,11 @@ build_ignore: [
   "*.md?*", "*.py?*", "*.yml?*", "[!m]*.js?*",
   # In each folder, what is not of its kind.
   "bin/[!s]*", "bin/s[!p]*", "bin/*.*", "docs/*[!d]", "docs/*[!m]d", "meta/[!r]*", "meta/*[!l]",
-  "monitoring/*[!ln]", "monitoring/*[!mo]?", "playbooks/*[!l]", "playbooks/[!bcprst]*",
+  "monitoring/[!adp]*", "monitoring/?[!alr]*", "monitoring/*[!ln]",
+  "playbooks/*[!l]", "playbooks/[!bcprst]*",
   "plugins/[!adfmp]*", "plugins/?[!cilo]*", "plugins/*.[!p]*", "plugins/*/[!_]*[!y]", "plugins/*/[!_]*[!p]y",
   "roles/[!es]*", "roles/?[!dp]*", "roles/*/*[!adelrs]", "roles/*/*[!cejlmrtk]?", "roles/*/[dmptv]*/*[!l]",
-  "roles/*/files/[!rs]*", "roles/*/files/?[!op]*", "roles/*/defaults/[!m]*", "roles/*/vars/[!m]*",
+  "roles/*/files/[!rs]*", "roles/*/files/?[!op]*", "roles/*/[dv]*/[!m]*", "roles/*/*/*/*",
   # And what is of the right kind, but says that it is private.
-  "*credential*", "*/inventory*", "*passw*", "*secret*", "*token*", "*vault*",
+  "*_vars", "*/core", "*/hosts", "*/inventory*", "*credential*", "*passw*", "*secret*", "*token*", "*vault*",
 ]

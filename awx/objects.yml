@@ -1,0 +1,162 @@
+---
+# What configure.yml creates in AWX. docs/awx.md explains it.
+
+sparkedge_awx_project: sparkedge
+
+# AWX injects every field of a credential as an extra variable, a blank one too, and that would override the
+# inventory. So each secret has a type of its own with one required field: attach those that you use.
+sparkedge_awx_credential_types:
+  - name: sparkedge Hugging Face token
+    inputs:
+      fields:
+        - id: token
+          label: Token
+          type: string
+          secret: true
+          help_text: A read token, for gated and private repositories.
+      required: [token]
+    injectors:
+      extra_vars:
+        spark_vllm_hf_token: !unsafe "{{ token }}"
+
+  - name: sparkedge engine key
+    inputs:
+      fields:
+        - id: key
+          label: Key
+          type: string
+          secret: true
+          help_text: The key between the edge and the engines. Changing it restarts them.
+      required: [key]
+    injectors:
+      extra_vars:
+        spark_vllm_api_key: !unsafe "{{ key }}"
+
+  - name: sparkedge client keys
+    inputs:
+      fields:
+        - id: clients
+          label: Clients
+          type: string
+          secret: true
+          multiline: true
+          help_text: 'JSON, such as [{"name": "alice", "key": "sk-...", "requests_per_minute": 60}].'
+      required: [clients]
+    injectors:
+      extra_vars:
+        edge_nginx_clients: !unsafe "{{ clients }}"
+
+# Answers are extra variables too. So no question has a default, and text has a minimum length: a question that is
+# left blank sets nothing, and the inventory's value holds. Only teardown insists on answers.
+sparkedge_awx_job_templates:
+  - name: sparkedge plan
+    description: Forecast each Spark's memory. Changes nothing.
+    playbook: playbooks/plan.yml
+    survey:
+      - &models
+        variable: spark_vllm_models
+        question_name: Models
+        question_description: 'For this job only, all of them, as JSON: [{"name": "qwen36", "profile": "qwen3.6-35b-a3b-fp8"}]'
+        type: textarea
+        min: 1
+        max: 65536
+        required: false
+      - variable: spark_vllm_plan_profiles
+        question_name: List every profile in place of the models?
+        <<: &yes_or_no
+          type: multiplechoice
+          choices: ["no", "yes"]
+          required: false
+      - variable: spark_vllm_plan_memory_gib
+        question_name: Memory in GiB
+        question_description: Plan for an idle host of this size, and contact none.
+        <<: &text
+          type: text
+          min: 1
+          max: 1024
+          required: false
+
+  - name: sparkedge deploy
+    description: Deploy or change the endpoint. A switch that does not end in an answer is undone.
+    playbook: site.yml
+    survey: &deploy_survey
+      - *models
+      - variable: spark_vllm_update
+        question_name: Move to the newest weights and images?
+        <<: *yes_or_no
+      - variable: spark_vllm_verify_weights
+        question_name: Hash the weights again, and repair them?
+        <<: *yes_or_no
+
+  - name: sparkedge status
+    description: Ask every model for an answer. Fails unless every host serves.
+    playbook: playbooks/status.yml
+    survey: []
+
+  - name: sparkedge rollback
+    description: Return to the last good deployment.
+    playbook: playbooks/rollback.yml
+    survey:
+      - variable: spark_vllm_rollback_model
+        question_name: Model
+        question_description: By default, all that the last switch changed.
+        <<: *text
+
+  - name: sparkedge benchmark
+    description: Measure the deployed models with vLLM's own benchmark. This loads them for minutes.
+    playbook: playbooks/bench.yml
+    survey:
+      - variable: spark_vllm_bench_models
+        question_name: Models
+        question_description: Names between commas. By default, all.
+        <<: *text
+      - variable: spark_vllm_bench_streams
+        question_name: Streams at once
+        question_description: Numbers between commas. By default 1, 4, 16.
+        <<: *text
+      - variable: spark_vllm_bench_prompt_tokens
+        question_name: Tokens in a prompt
+        <<: &tokens
+          type: integer
+          min: 1
+          max: 1048576
+          required: false
+      - variable: spark_vllm_bench_output_tokens
+        question_name: Tokens in an answer
+        <<: *tokens
+
+  - name: sparkedge teardown
+    description: Take the endpoint down, and remove what the collection made.
+    playbook: playbooks/teardown.yml
+    survey:
+      - variable: spark_vllm_remove_weights
+        question_name: Also delete the weights?
+        <<: *yes_or_no
+        required: true
+      - variable: edge_nginx_remove_certificates
+        question_name: Also delete the certificate?
+        <<: *yes_or_no
+        required: true
+
+sparkedge_awx_workflow:
+  name: sparkedge plan, approve and deploy
+  description: Forecast the memory, wait for a person, then deploy. Both jobs get the survey's answers.
+  survey: *deploy_survey
+  # Last step first, since a node can only lead to one that exists.
+  nodes:
+    - identifier: deploy
+      job_template: sparkedge deploy
+    - identifier: approve
+      approval:
+        name: Deploy this plan?
+        description: The plan job's output has the verdict, and says which engines restart.
+        timeout: 86400
+      then: [deploy]
+    - identifier: plan
+      job_template: sparkedge plan
+      then: [approve]
+
+sparkedge_awx_schedules:
+  - name: sparkedge hourly status
+    job_template: sparkedge status
+    rrule: DTSTART:20250101T000000Z RRULE:FREQ=HOURLY;INTERVAL=1
