@@ -16,6 +16,7 @@ from .service import ARMED, BAD_SETTINGS, announce_ready, log, read_settings
 from .webhook import Webhook
 
 SETTINGS = CONFIG / "report.json"
+WEBHOOK_URL = CONFIG / "webhook-url"
 STATUS = RUNTIME / "status.json"
 PERIOD_S = 10
 
@@ -24,7 +25,8 @@ def main() -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         settings = read_settings(SETTINGS)
-        webhook = Webhook(settings["webhook_url"]) if settings["webhook_url"] else None
+        url = WEBHOOK_URL.read_text(encoding="utf-8").strip()
+        webhook = Webhook(url) if url else None
     except SparkedgeError as error:
         log("error", str(error))
         return BAD_SETTINGS

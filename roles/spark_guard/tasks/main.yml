@@ -14,8 +14,8 @@
       - >-
         {{ '' if __spark_guard_metrics_dir is match('/|$') else 'spark_guard_metrics_dir must be an absolute path.' }}
       - >-
-        {{ '' if __spark_guard_webhook_url is match('(?i)(https?://[!-~]+)?$') else
-           'spark_guard_webhook_url is not a URL. Give one like https://host/path, in ASCII.' }}
+        {{ '' if __spark_guard_webhook_url is match('(?i)(https?://[]!#-[^-~]+)?$') else
+           'spark_guard_webhook_url is not a URL. Give one like https://host/path, in ASCII, with no quotes.' }}
   tags: [spark_guard]
 
 - name: Install and arm the guard

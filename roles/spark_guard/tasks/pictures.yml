@@ -26,5 +26,5 @@
       diff: false
 
     - name: Say where they are
-      ansible.builtin.debug:
-        msg: "{{ __spark_guard_drawn.pictures | length }} pictures in {{ folder }}"
+      sparkedge.inference.show:
+        text: "{{ __spark_guard_drawn.pictures | length }} pictures in {{ folder }}"

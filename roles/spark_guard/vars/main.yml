@@ -19,8 +19,10 @@ __spark_guard_report_files:
     program: guard_report
     mode: "0755"
   - path: /etc/sparkedge/report.json
-    secret: >-
-      {{ {'format': 1, 'metrics_dir': __spark_guard_metrics_dir, 'webhook_url': __spark_guard_webhook_url} | to_nice_json }}
+    content: "{{ {'format': 1, 'metrics_dir': __spark_guard_metrics_dir} | to_nice_json }}"
+  # Bare, because Ansible's line in the host's journal masks a secret only if it has nothing to escape, such as a newline.
+  - path: /etc/sparkedge/webhook-url
+    secret: "{{ __spark_guard_webhook_url }}"
     mode: "0600"
   - path: /etc/systemd/system/sparkedge-report.service
     content: "{{ lookup('ansible.builtin.file', 'sparkedge-report.service', rstrip=false) }}"
@@ -28,5 +30,6 @@ __spark_guard_report_files:
 __spark_guard_report_paths:
   - /opt/sparkedge/bin/sparkedge-report
   - /etc/sparkedge/report.json
+  - /etc/sparkedge/webhook-url
   - /etc/systemd/system/sparkedge-report.service
   - /var/lib/sparkedge/webhook.json
