@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
 from html import escape
 from itertools import groupby
+from typing import NamedTuple
 
 from .._guard.gauge import Sample
 from .trace import Trace
@@ -16,7 +17,7 @@ WIDTH, LEFT, RIGHT = 960, 64, 820
 PLOT_HEIGHT = 280
 LINE_HEIGHT = 17
 LETTER_WIDTH = 6.8  # of a 12 px sans-serif, on the wide side
-PHASE_ROWS = 3
+MOST_PHASE_ROWS = 6
 INK, GREY, BLUE, RED, GREEN, AMBER = "#1f2933", "#66727f", "#1565c0", "#c62828", "#2e7d32", "#b26a00"
 TIME_STEPS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400)
 MEMORY_STEPS_GIB = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
@@ -24,7 +25,7 @@ MEMORY_STEPS_GIB = (0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500)
 
 def draw(trace: Trace) -> str:
     caption = textwrap.wrap(trace.caption, 130, max_lines=4)
-    plot = _Plot(trace, top=58 + LINE_HEIGHT * (len(caption) + (PHASE_ROWS if trace.phases else 0)))
+    plot = _Plot(trace, below=52 + LINE_HEIGHT * len(caption))
     height = plot.bottom + 56
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" height="{height}" '
@@ -43,12 +44,22 @@ def draw(trace: Trace) -> str:
     return "\n".join(parts)
 
 
+class _Band(NamedTuple):
+    left: float
+    width: float
+    name: str
+    row: int
+
+
 class _Plot:
-    def __init__(self, trace: Trace, top: int) -> None:
-        self.trace, self.top, self.bottom = trace, top, top + PLOT_HEIGHT
+    def __init__(self, trace: Trace, below: int) -> None:
+        self.trace = trace
         times = [sample.time for sample in trace.samples] + [t for gap in trace.outages for t in (gap.start, gap.end)]
         self.start, self.span = min(times), max(max(times) - min(times), 1.0)
         self.ceiling = max(trace.total_gib, *(sample.available_gib for sample in trace.samples), 1.0)
+        self.bands = list(self._bands())
+        self.top = below + LINE_HEIGHT * min(len({band.row for band in self.bands}), MOST_PHASE_ROWS)
+        self.bottom = self.top + PLOT_HEIGHT
 
     def x(self, time: float) -> float:
         return LEFT + (RIGHT - LEFT) * min(max((time - self.start) / self.span, 0), 1)
@@ -71,22 +82,14 @@ class _Plot:
         yield _text(LEFT, self.bottom + 42, footer, GREY)
 
     def phases(self) -> Iterator[str]:
-        """A band for each phase. Its name takes the lowest row that is free, and is left out if none is."""
-        phases = sorted(self.trace.phases, key=lambda phase: phase[0])
-        edges = [*(self.x(time) for time, _ in phases), RIGHT]
-        row_ends = [0.0] * PHASE_ROWS
-        for index, (_, name) in enumerate(phases):
-            left, right = edges[index : index + 2]
-            if right == LEFT:
-                continue  # It was over before the first sample.
-            yield _box(left, self.top, right - left, PLOT_HEIGHT, "#f1f3f6" if index % 2 else "#fafbfc")
-            row = next((row for row, end in enumerate(row_ends) if end <= left), None)
-            if row is not None:
-                name = name[: int((WIDTH - left - 4) / LETTER_WIDTH)]
-                row_ends[row] = left + 8 + len(name) * LETTER_WIDTH
-                baseline = self.top - 5 - row * LINE_HEIGHT
-                yield _line(left, baseline - 10, left, self.bottom, "#b8c0c9")
-                yield _text(left + 4, baseline, name, GREY, 'stroke="#fff" stroke-width="4" paint-order="stroke"')
+        for index, band in enumerate(self.bands):
+            yield _box(band.left, self.top, band.width, PLOT_HEIGHT, "#f1f3f6" if index % 2 else "#fafbfc")
+        named = [(band, self.top - 5 - band.row * LINE_HEIGHT) for band in self.bands if band.row < MOST_PHASE_ROWS]
+        for band, baseline in named:
+            yield _line(band.left, baseline - 10, band.left, self.bottom, "#b8c0c9")
+        for band, baseline in named:
+            yield _box(band.left + 1, baseline - 11, len(band.name) * LETTER_WIDTH, 15, "#fff")
+            yield _text(band.left + 4, baseline, band.name, GREY)
 
     def outages(self) -> Iterator[str]:
         for outage in self.trace.outages:
@@ -129,6 +132,18 @@ class _Plot:
         for wanted_y, label, colour in sorted(labels):
             y = max(wanted_y, y + 14)
             yield _text(RIGHT + 10, y + 4, label, colour)
+
+    def _bands(self) -> Iterator[_Band]:
+        """One for each phase, with its name in the lowest row that is free."""
+        phases = sorted(self.trace.phases, key=lambda phase: phase[0])
+        edges = [*(self.x(time) for time, _ in phases), RIGHT]
+        row_ends = [0.0] * MOST_PHASE_ROWS
+        for (_, name), left, right in zip(phases, edges, edges[1:]):
+            if right > LEFT:  # Otherwise it was over before the first sample.
+                row = next((row for row, end in enumerate(row_ends) if end <= left), MOST_PHASE_ROWS)
+                if row < MOST_PHASE_ROWS:
+                    row_ends[row] = left + 8 + len(name) * LETTER_WIDTH
+                yield _Band(left, right - left, name[: int((WIDTH - left - 4) / LETTER_WIDTH)], row)
 
     def _thinned(self, samples: Sequence[Sample]) -> list[Sample]:
         """The ends, the lowest and the highest of each pixel column: a day's trace stays small and keeps every dip."""
