@@ -59,8 +59,12 @@ options:
     type: list
     elements: dict
     required: true
+  node_models:
+    description: The plan's C(models) for each host that is in a group with this one.
+    type: dict
+    default: {}
   node_images:
-    description: The same for each host that is in a group with this one.
+    description: O(images) for each of those hosts.
     type: dict
     default: {}
   routes:
@@ -126,6 +130,7 @@ def main() -> None:
             "plan": {"type": "dict", "required": True},
             "forecasts": {"type": "list", "elements": "dict", "required": True},
             "images": {"type": "list", "elements": "dict", "required": True},
+            "node_models": {"type": "dict", "default": {}},
             "node_images": {"type": "dict", "default": {}},
             "routes": {"type": "list", "elements": "dict", "default": []},
             "gapless": {"type": "bool", "default": True},

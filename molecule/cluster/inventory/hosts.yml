@@ -1,8 +1,8 @@
 ---
 spark:
   hosts:
+    spark5:
     spark6:
-    spark7:
 edge:
   hosts:
     edge6:

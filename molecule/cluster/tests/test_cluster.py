@@ -7,7 +7,7 @@ import pytest
 from lab.system import wait_for
 from lab.topology import HOSTS
 
-NODES = ("spark6", "spark7")
+NODES = ("spark5", "spark6")
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_the_ranks_talk_over_the_fabric_alone(machine):
     leader, follower = map(machine, NODES)
     peers = follower.check_output("ss --no-header --numeric --tcp state established")
     assert fabric_address(leader) in peers
-    assert HOSTS["spark6"].address() not in peers
+    assert HOSTS["spark5"].address() not in peers
 
 
 def test_the_fabric_admits_only_the_group_and_ssh(machine):
@@ -56,7 +56,7 @@ def test_the_fabric_admits_only_the_group_and_ssh(machine):
 
 def test_the_follower_got_its_weights_from_the_leader(play, machine):
     """With the Hub out of the follower's reach, lost weights still come back."""
-    follower = machine("spark7")
+    follower = machine("spark6")
     weights = "/srv/huggingface/hub/models--distilbert--distilgpt2/snapshots/*/model.safetensors"
     block = f"ip daddr {HOSTS['mirror'].address()} tcp dport 8080 reject"
     follower.check_output(f"rm $(readlink -f {weights})")
@@ -73,13 +73,13 @@ def test_the_follower_got_its_weights_from_the_leader(play, machine):
 def test_preflight_names_what_would_hang_a_start(play, machine, containers):
     before = containers()
     assert "fall back to TCP" in play("site.yml", fails=True, spark_vllm_allow_tcp=False).text
-    assert "spark7 is not in this run" in play("site.yml", "--limit=spark6", fails=True).text
+    assert "spark6 is not in this run" in play("site.yml", "--limit=spark5", fails=True).text
     assert containers() == before
 
 
 def test_the_group_recovers_after_a_rank_is_killed(client, machine, containers):
     before = containers()
-    machine("spark7").check_output("docker kill %s", before[1])
+    machine("spark6").check_output("docker kill %s", before[1])
     wait_for(lambda: containers()[0] != before[0], "the leader to notice", seconds=60)
     wait_for(lambda: client.chat("split").status == 200, "the group to serve again", seconds=900)
     assert all(new not in ("", old) for new, old in zip(containers(), before))

@@ -90,15 +90,11 @@ def _build(model: Params, forecast: Params, image: Params, settings: Settings, p
 def _group(model: Params, image_id: str | None, fabric: Params, settings: Settings, params: Params) -> Group:
     nodes = []
     for host in model["nodes"]:
-        theirs = [found for found in params["node_images"][host] if found["item"]["entry"] == model["entry"]]
-        nodes.append(
-            {
-                "host": host,
-                "fabric": params["fabrics"][host] if theirs else None,
-                "image_id": theirs[0]["id"] if theirs else None,
-                "commit": theirs[0]["item"]["commit"] if theirs else None,
-            }
-        )
+        node = {"host": host, "fabric": None, "image_id": None, "commit": None}
+        for theirs, image in zip(params["node_models"][host], params["node_images"][host]):
+            if theirs["entry"] == model["entry"]:
+                node.update(fabric=params["fabrics"][host], image_id=image["id"], commit=theirs["commit"])
+        nodes.append(node)
     check_group(model, nodes, params["allow_tcp"])
     if fabric["address"] == settings.address:
         raise SparkedgeError(

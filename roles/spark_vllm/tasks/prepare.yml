@@ -32,15 +32,13 @@
 
 - name: Pull each image, and have it check its flags
   sparkedge.inference.vllm_image:
-    image: "{{ item.image }}"
-    update: "{{ item.update_image }}"
-    vllm_args: "{{ item.vllm_args }}"
-    env: "{{ item.env }}"
-    model_config: "{{ item.model_config }}"
+    image: "{{ __spark_vllm_model.image }}"
+    update: "{{ __spark_vllm_model.update_image }}"
+    vllm_args: "{{ __spark_vllm_model.vllm_args }}"
+    env: "{{ __spark_vllm_model.env }}"
+    model_config: "{{ __spark_vllm_model.model_config }}"
     gpu: "{{ spark_vllm_gpu }}"
-  loop: "{{ __spark_vllm_host.models }}"
-  loop_control:
-    label: "{{ item.entry.image }}"
+  loop: "{{ __spark_vllm_host.models | map(attribute='name') | list }}"
   register: __spark_vllm_images
 
 - name: Fetch the weights
@@ -67,6 +65,8 @@
     gapless: "{{ spark_vllm_gapless }}"
     fabrics: "{{ __spark_vllm_fabrics }}"
     allow_tcp: "{{ spark_vllm_allow_tcp }}"
+    node_models: >-
+      {{ dict(__spark_vllm_nodes | zip(__spark_vllm_nodes | map('extract', hostvars, ['__spark_vllm_host', 'models']))) }}
     node_images: >-
       {{ dict(__spark_vllm_nodes | zip(__spark_vllm_nodes | map('extract', hostvars, ['__spark_vllm_images', 'results']))) }}
     settings:

@@ -14,24 +14,22 @@
 
 - name: Download and verify the weights
   sparkedge.inference.hf_snapshot:
-    repo: "{{ item.repo }}"
-    revision: "{{ item.commit }}"
-    include: "{{ ['consolidated*'] if item.vllm_args.load_format | default('') == 'mistral' else [] }}"
+    repo: "{{ __spark_vllm_model.repo }}"
+    revision: "{{ __spark_vllm_model.commit }}"
+    include: "{{ ['consolidated*'] if __spark_vllm_model.vllm_args.load_format | default('') == 'mistral' else [] }}"
     cache_dir: "{{ spark_vllm_cache_dir }}"
     token: "{{ spark_vllm_hf_token | default(omit, true) }}"
     endpoint: "{{ spark_vllm_hf_endpoint | default(omit, true) }}"
     verify: "{{ spark_vllm_verify_weights }}"
     python: /opt/sparkedge/venv/bin/python
-  loop: "{{ __spark_vllm_downloads | selectattr('repo') | list }}"
-  loop_control:
-    label: "{{ item.repo }}"
+  loop: "{{ __spark_vllm_downloads | selectattr('repo') | map(attribute='name') | list }}"
   # In check mode a peer has nothing to offer yet, so the Hub says what would be copied.
-  when: ansible_check_mode or not item.peer
+  when: ansible_check_mode or not __spark_vllm_model.peer
 
 - name: Copy the weights from another node
   ansible.builtin.include_tasks: weights_from_peer.yml
   vars:
-    __spark_vllm_copies: "{{ __spark_vllm_downloads | selectattr('repo') | selectattr('peer') | list }}"
+    __spark_vllm_copies: "{{ __spark_vllm_downloads | selectattr('repo') | selectattr('peer') | map(attribute='name') | list }}"
   when: not ansible_check_mode and __spark_vllm_copies | length > 0
 
 - name: Fetch the files that a model needs from elsewhere

@@ -9,40 +9,34 @@
   block:
     - name: Offer the weights on the node that has them
       sparkedge.inference.hf_share:
-        repo: "{{ item.repo }}"
-        commit: "{{ item.commit }}"
-        cache_dir: "{{ hostvars[item.peer.host].spark_vllm_cache_dir | default(spark_vllm_cache_dir) }}"
-        address: "{{ item.peer.address }}"
-        token: "{{ __spark_vllm_share_token }}{{ item.commit }}"
-      delegate_to: "{{ item.peer.host }}"
+        repo: "{{ __spark_vllm_model.repo }}"
+        commit: "{{ __spark_vllm_model.commit }}"
+        cache_dir: "{{ hostvars[__spark_vllm_model.peer.host].spark_vllm_cache_dir | default(spark_vllm_cache_dir) }}"
+        address: "{{ __spark_vllm_model.peer.address }}"
+        token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
+      delegate_to: "{{ __spark_vllm_model.peer.host }}"
       loop: "{{ __spark_vllm_copies }}"
-      loop_control:
-        label: "{{ item.repo }}"
       register: __spark_vllm_shares
 
     - name: Copy and verify the weights
       sparkedge.inference.hf_snapshot:
-        repo: "{{ item.item.repo }}"
-        revision: "{{ item.item.commit }}"
-        include: "{{ ['consolidated*'] if item.item.vllm_args.load_format | default('') == 'mistral' else [] }}"
+        repo: "{{ __spark_vllm_model.repo }}"
+        revision: "{{ __spark_vllm_model.commit }}"
+        include: "{{ ['consolidated*'] if __spark_vllm_model.vllm_args.load_format | default('') == 'mistral' else [] }}"
         cache_dir: "{{ spark_vllm_cache_dir }}"
-        token: "{{ __spark_vllm_share_token }}{{ item.item.commit }}"
-        endpoint: "{{ item.endpoint }}"
+        token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
+        endpoint: "{{ (__spark_vllm_shares.results | selectattr('item', 'eq', item) | first).endpoint }}"
         verify: "{{ spark_vllm_verify_weights }}"
         python: /opt/sparkedge/venv/bin/python
       environment:
         no_proxy: "*"
-      loop: "{{ __spark_vllm_shares.results }}"
-      loop_control:
-        label: "{{ item.item.repo }}"
+      loop: "{{ __spark_vllm_copies }}"
 
   always:
     - name: Withdraw the offer
       sparkedge.inference.hf_share:
-        address: "{{ item.peer.address }}"
-        token: "{{ __spark_vllm_share_token }}{{ item.commit }}"
+        address: "{{ __spark_vllm_model.peer.address }}"
+        token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
         state: absent
-      delegate_to: "{{ item.peer.host }}"
+      delegate_to: "{{ __spark_vllm_model.peer.host }}"
       loop: "{{ __spark_vllm_copies }}"
-      loop_control:
-        label: "{{ item.repo }}"

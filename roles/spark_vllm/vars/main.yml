@@ -16,6 +16,9 @@ __spark_vllm_left_out: >-
      + spark_vllm_edge_hosts | difference(query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))) }}
 __spark_vllm_callers: "{{ (spark_vllm_edge_hosts + [spark_vllm_probe_host]) | select | unique | list }}"
 
+# Loops go over names, because a failed task prints its whole item above the cause.
+__spark_vllm_model: "{{ __spark_vllm_host.models | selectattr('name', 'eq', item) | first }}"
+
 # The hosts of this play that share a model with others, and their links.
 __spark_vllm_nodes: "{{ __spark_vllm_entries | map(attribute='nodes') | flatten | intersect(ansible_play_hosts_all) }}"
 __spark_vllm_fabrics: >-

@@ -4,7 +4,7 @@ cluster_env: {}
 spark_vllm_models:
   - name: split
     repo: distilbert/distilgpt2
-    nodes: [spark6, spark7]
+    nodes: [spark5, spark6]
     image: "{{ lab_vllm_image }}"
     vllm_args: "{{ lab_vllm_args | combine({'gpu_memory_utilization': 0.15, 'max_model_len': 512, 'dtype': 'bfloat16'}) }}"
     env: "{{ lab_vllm_env | combine(cluster_env) }}"
