@@ -1,0 +1,7 @@
+---
+spark:
+  hosts:
+    spark9:
+edge:
+  hosts:
+    edge7:
