@@ -16,11 +16,13 @@ _BUFFER = 4096  # nginx reads through a buffer of this size, and a word or a com
 _SPACE = (" ", "\t", "\r", "\n")
 
 # "}", "#" and quotes are special only at the start of a word, and "{" ends a word unless it follows "$".
+# "plain" only saves time: it takes the rest of a statement at once where no character in it is special.
 # The repeats are bounded because the regex engine keeps a frame for each one.
 _TOKEN = re.compile(
     r"""[ \t\r\n]*(?:
         (?P<mark>[;{}])
       | (?P<end>\Z)
+      | (?P<plain>[a-z][ !$-&(-:<-\[\]-z|~]{0,200}(?<!\$)(?=[;{]))
       | (?P<comment>\#[^\n]*)
       | (?P<quoted>"[^"\\]*(?:\\.[^"\\]*){0,4096}" | '[^'\\]*(?:\\.[^'\\]*){0,4096}')
       | (?P<unclosed>["'])
@@ -101,6 +103,9 @@ class _Parser:
             start = self._position - len(raw)
             self._line += self._text.count("\n", self._statement_start, start)
             self._statement_start = start
+        if kind == "plain":
+            self._words += raw.split()
+            return
         if kind == "quoted":
             raw = raw[1:-1]
             if self._next_character() not in (*_SPACE, ";", "{", ")", ""):
