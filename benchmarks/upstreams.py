@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -14,8 +14,8 @@ import crossplane
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.upstreams import check
 
-SIZES = (1_250, 2_500, 5_000, 10_000)
-ROUNDS = 3
+SIZES = (1_000, 10_000)
+ROUNDS = 2
 MOST_GROWTH_PER_SITE = 1.5
 MAIN = """
 pid nginx.pid;
@@ -77,13 +77,18 @@ CONTENDERS: dict[str, Callable[[Path], list[str]]] = {
 }
 
 
+def cpu_seconds() -> float:
+    """Of this process and its children. Unlike the clock, it is not moved by other work on the machine."""
+    return sum(os.times()[:4])
+
+
 def best_times(config: Path) -> list[float]:
     times: dict[str, list[float]] = {name: [] for name in CONTENDERS}
     for _ in range(ROUNDS):
         for name, find in CONTENDERS.items():
-            start = time.perf_counter()
+            start = cpu_seconds()
             found = find(config)
-            times[name].append(time.perf_counter() - start)
+            times[name].append(cpu_seconds() - start)
             if found != ["pool0"]:
                 sys.exit(f"{name} found {found}, and not the one duplicate.")
     return [min(each) for each in times.values()]

@@ -96,6 +96,7 @@ class Bench(ExitStack):
         files = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", self._chain, "-keyout", self._key]
         subprocess.run([*request.split(), *files], check=True, capture_output=True)
         self._tls = ssl.create_default_context(cafile=self._chain)
+        self._tls.set_ecdh_curve("prime256v1")  # Its handshake is the cheaper one, and thousands are needed.
         self.direct = self._engine()
         self._engines = {"chat": self.direct.port, "other": self._engine().port}
 
