@@ -24,7 +24,7 @@ options:
     description:
       - V(unused) removes the releases, weights, images and caches that the current, the staged and the last good
         deployment do not need.
-      - V(all) stops the engines and removes their releases, key, firewall table, images and caches.
+      - V(all) stops the engines and removes their firewall table and their images.
     type: str
     choices: [unused, all]
     default: unused

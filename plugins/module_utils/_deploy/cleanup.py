@@ -4,21 +4,16 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._engine.engine import ENGINES, known_engines
-from .._engine.firewall import RULES_FILE, remove_firewall
-from .._engine.key import KEY_FILE
+from .._engine.engine import known_engines
+from .._engine.firewall import remove_firewall
 from .._engine.lifecycle import SUPERVISOR_UNIT, stop
 from .._engine.release import RELEASES, Release, load_release
-from .._engine.settings import SETTINGS_FILE
-from .._engine.state import STAGED_FILE, STATE_FILE, load_staged, load_state, locked
+from .._engine.state import load_staged, load_state, locked
 from .._engine.switch import SWITCH_UNIT
-from .._engine.trace import STARTS
 from .._image.prune import prune_images
-from .._paths import CACHE, CONFIG, PROGRAMS, RUNTIME, STATE
 from .._process import attempt
 from .._weights.prune import prune_snapshots
 from .._weights.source import parse_cache_dir
@@ -53,17 +48,11 @@ def tear_down(cache_dir: Path, remove_weights: bool, check_mode: bool) -> list[s
         for engine in engines:
             stop(engine)
         remove_firewall()
-    own = [STATE_FILE, STAGED_FILE, RELEASES, STARTS, SETTINGS_FILE, KEY_FILE, ENGINES, RULES_FILE, PROGRAMS / "venv"]
-    removed = [
+    return [
         *(engine.container for engine in engines),
         *prune_images(set(), check_mode),
         *(prune_snapshots(cache_dir, set(), check_mode) if remove_weights else ()),
-        *_remove([*own, CACHE, *STATE.glob("images.*"), *RUNTIME.glob("*.json")], check_mode),
     ]
-    for folder in () if check_mode else (CONFIG, STATE):
-        with suppress(OSError):
-            folder.rmdir()
-    return removed
 
 
 def _prune_files(kept: Sequence[Release], cache_dir: Path, check_mode: bool) -> list[str]:

@@ -6,7 +6,7 @@
 - name: Install the switch and the supervisor
   sparkedge.inference.host_files:
     files:
-      - path: "{{ __spark_vllm_program }}"
+      - path: /opt/sparkedge/bin/sparkedge
         program: sparkedge
         mode: "0755"
       - path: /etc/systemd/system/sparkedge-engine@.service

@@ -1,5 +1,5 @@
 ---
-- name: Stop the engines and remove their files
+- name: Stop the engines and remove their images
   sparkedge.inference.spark_cleanup:
     scope: all
     cache_dir: "{{ spark_vllm_cache_dir }}"
@@ -7,7 +7,7 @@
 
 - name: Remove the switch and the supervisor
   sparkedge.inference.host_files:
-    absent: "{{ [__spark_vllm_program] + __spark_vllm_units | map('regex_replace', '^', '/etc/systemd/system/') | list }}"
+    absent: "{{ __spark_vllm_units | map('regex_replace', '^', '/etc/systemd/system/') | list }}"
     units:
       - name: sparkedge-supervisor.service
         enabled: false
@@ -17,3 +17,9 @@
   ansible.builtin.import_role:
     name: sparkedge.inference.spark_guard
     tasks_from: teardown
+
+- name: Remove the key, the releases, the programs and the caches
+  ansible.builtin.file:
+    path: "{{ item }}/sparkedge"
+    state: absent
+  loop: [/etc, /opt, /run, /var/cache, /var/lib]

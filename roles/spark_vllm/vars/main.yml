@@ -1,5 +1,4 @@
 ---
-__spark_vllm_program: /opt/sparkedge/bin/sparkedge
 __spark_vllm_units: [sparkedge-engine@.service, sparkedge-supervisor.service, sparkedge-switch.service]
 
 # What the survey found, by host and without the key. A host that did not answer has nothing.
