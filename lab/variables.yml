@@ -12,6 +12,7 @@ all:
     # The same stand-in with another image ID, to upgrade to.
     lab_standin_next_image: mirror.lab.internal:5000/standin:2
     lab_vllm_args:
+      dtype: float32  # several times quicker than bfloat16 on a CPU with no instructions for it
       enforce_eager: true
       gpu_memory_utilization: 0.2
       kv_cache_memory_bytes: 536870912
