@@ -45,6 +45,7 @@ def earlyoom(share: float) -> Iterator[None]:
     limits = ["-m", f"{share * 100},{share * 100}", "-s", "100,100", "-r", "0", "--ignore", "^([^h]|h[^o])"]
     run("systemd-run", "--collect", "--service-type=exec", f"--unit={EARLYOOM}", "earlyoom", *limits)
     try:
+        time.sleep(1.2)  # It sleeps for a second when its test at start finds nothing that it may end.
         yield
     finally:
         run("systemctl", "stop", EARLYOOM)
@@ -124,7 +125,6 @@ def idle() -> dict[str, dict[str, float]]:
     arm_guard(6)
     with earlyoom(6 * KIB_PER_GIB / (kib("MemAvailable") + kib("AnonPages"))):
         pids = {unit: run("systemctl", "show", "--value", "--property=MainPID", unit) for unit in (GUARD, EARLYOOM)}
-        time.sleep(1)
         before = {unit: cpu_ns(pid) for unit, pid in pids.items()}
         time.sleep(IDLE_S)
         return {
