@@ -19,9 +19,10 @@ Spec = Mapping[str, Any]
 
 
 def ensure_files(
-    files: Sequence[Spec], absent: Sequence[str], units: Sequence[Spec], check_mode: bool
+    files: Sequence[Spec], secrets: Mapping[str, str], absent: Sequence[str], units: Sequence[Spec], check_mode: bool
 ) -> dict[str, Any]:
     wanted = {Path(file["path"]): (_content(file), int(file["mode"], 8)) for file in files}
+    wanted.update({Path(path): (text.encode(), 0o600) for path, text in secrets.items()})
     stale = [path for path, state in wanted.items() if _found(path) != state]
     surplus = [path for path in map(Path, absent) if path.exists()]
     # A marker outlives a run that is cut off between the files and the restart, so the next run finishes it.
@@ -63,11 +64,7 @@ def ensure_files(
 
 
 def _content(file: Spec) -> bytes:
-    return (
-        build_program(PROGRAMS[file["program"]])
-        if file["program"]
-        else (file["secret"] or file["content"] or "").encode()
-    )
+    return build_program(PROGRAMS[file["program"]]) if file["program"] else file["content"].encode()
 
 
 def _found(path: Path) -> tuple[bytes, int] | None:

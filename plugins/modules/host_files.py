@@ -36,9 +36,6 @@ options:
       content:
         description: Its text.
         type: str
-      secret:
-        description: Its text, where that must stay out of logs. Give such a file a private O(files[].mode).
-        type: str
       program:
         description: One of the collection's host programs, packed as a single executable.
         type: str
@@ -47,6 +44,10 @@ options:
         description: Its permissions, in octal. A diff shows only files that everybody may read.
         type: str
         default: "0644"
+  secrets:
+    description: More files, as a mapping of path to text. They get mode 0600 and stay out of logs and diffs.
+    type: dict
+    default: {}
   absent:
     description: Files to remove.
     type: list
@@ -106,13 +107,14 @@ def main() -> None:
                 "options": {
                     "path": {"type": "path", "required": True},
                     "content": {"type": "str"},
-                    "secret": {"type": "str", "no_log": True},
                     "program": {"type": "str", "choices": ["guard", "guard_report", "sparkedge"]},
                     "mode": {"type": "str", "default": "0644"},
                 },
-                "mutually_exclusive": [("content", "secret", "program")],
-                "required_one_of": [("content", "secret", "program")],
+                "mutually_exclusive": [("content", "program")],
+                "required_one_of": [("content", "program")],
             },
+            # Not a suboption: Ansible's line in the journal masks those only if they have nothing to escape.
+            "secrets": {"type": "dict", "default": {}, "no_log": True},
             "absent": {"type": "list", "elements": "path", "default": []},
             "units": {
                 "type": "list",

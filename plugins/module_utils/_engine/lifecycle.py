@@ -43,7 +43,7 @@ def start(release: Release, port: int, settings: Settings) -> None:
             trace.enter("starting the container")
             engine = _launch(engine, release, settings)
             _await_health(engine, release, settings, trace)
-            pass_gate(engine.endpoint(settings.gate_seconds), release, trace.enter)
+            pass_gate(engine.endpoint(settings.gate_seconds), release, lambda step: _enter(step, engine, trace))
         except SparkedgeError as error:
             wait_until(lambda: not engine.is_alive(), DEATH_SECONDS)
             cause = diagnose(engine, f"{release.name} failed at '{trace.phases[-1][1]}': {error}")
@@ -105,6 +105,11 @@ def _launch(engine: Engine, release: Release, settings: Settings) -> Engine:
     return find_engine(engine.instance) or engine
 
 
+def _enter(step: str, engine: Engine, trace: StartTrace) -> None:
+    if trace.enter(step):
+        tell_guard(engine, trace.forecast_available_gib, trace.phases)
+
+
 def _await_ranks(engine: Engine, release: Release, settings: Settings, trace: StartTrace) -> None:
     trace.enter("waiting for the other ranks")
     if not wait_until(lambda: not missing_ranks(release, engine), settings.memory_wait_seconds + JOIN_SECONDS, pause=1):
@@ -117,8 +122,7 @@ def _await_health(engine: Engine, release: Release, settings: Settings, trace: S
             raise SparkedgeError("The engine died.")
         if lost := missing_ranks(release, engine, tolerate_silence=True):
             raise SparkedgeError(" ".join(lost))
-        if trace.enter(phase(engine.log())):
-            tell_guard(engine, trace.forecast_available_gib, trace.phases)
+        _enter(phase(engine.log()), engine, trace)
         try:
             return engine.endpoint(timeout=2).request("/health").status == 200
         except NoAnswer:

@@ -21,6 +21,7 @@
 - name: Install and arm the guard
   sparkedge.inference.host_files:
     files: "{{ __spark_guard_files + (__spark_guard_report_files if __spark_guard_reports else []) }}"
+    secrets: "{{ {'/etc/sparkedge/webhook-url': __spark_guard_webhook_url} if __spark_guard_reports else {} }}"
     absent: "{{ [] if __spark_guard_reports else __spark_guard_report_paths }}"
     units:
       - name: sparkedge-guard.service

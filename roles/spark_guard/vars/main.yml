@@ -20,10 +20,6 @@ __spark_guard_report_files:
     mode: "0755"
   - path: /etc/sparkedge/report.json
     content: "{{ {'format': 1, 'metrics_dir': __spark_guard_metrics_dir} | to_nice_json }}"
-  # Bare, because Ansible's line in the host's journal masks a secret only if it has nothing to escape, such as a newline.
-  - path: /etc/sparkedge/webhook-url
-    secret: "{{ __spark_guard_webhook_url }}"
-    mode: "0600"
   - path: /etc/systemd/system/sparkedge-report.service
     content: "{{ lookup('ansible.builtin.file', 'sparkedge-report.service', rstrip=false) }}"
 
