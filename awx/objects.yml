@@ -131,12 +131,13 @@ sparkedge_awx_job_templates:
     survey:
       - variable: spark_vllm_remove_weights
         question_name: Also delete the weights?
-        <<: *yes_or_no
-        required: true
+        <<: &answer_needed
+          type: multiplechoice
+          choices: ["no", "yes"]
+          required: true
       - variable: edge_nginx_remove_certificates
         question_name: Also delete the certificate?
-        <<: *yes_or_no
-        required: true
+        <<: *answer_needed
 
 sparkedge_awx_workflow:
   name: sparkedge plan, approve and deploy

@@ -156,7 +156,7 @@ def test_the_playbooks_run_by_name(version, install, inventory, spark, client, t
 def test_awx_rolls_back(awx, spark, groups):
     before = release(spark)
 
-    job = awx("rollback", answers={"spark_vllm_rollback_model": "small"})
+    job = awx("rollback")
 
     assert job.artifacts["sparkedge_rollback"] == {groups["spark"][0]: [release(spark)]}
     assert release(spark) != before
