@@ -24,7 +24,7 @@ def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
     }
     reply = endpoint.expect("/v1/chat/completions", body)
     choices = [choice for event in reply.events() for choice in event.get("choices") or ()]
-    deltas = [choice.get("delta") or {} for choice in choices]
+    deltas: list[dict[str, str]] = [choice.get("delta") or {} for choice in choices]
     text = "".join(next(filter(None, map(delta.get, TEXT_FIELDS)), "") for delta in deltas).strip()
     if not text or not any(choice.get("finish_reason") for choice in choices):
         raise SparkedgeError(f"The chat stream ended without a whole answer: {reply.text.strip()[-300:]!r}")

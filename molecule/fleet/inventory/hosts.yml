@@ -1,9 +1,9 @@
 ---
 spark:
   hosts:
-    spark4:
+    spark3:
       spark_vllm_models: ["{{ fleet_chat }}", "{{ fleet_embedder }}"]
-    spark5:
+    spark4:
       spark_vllm_models: ["{{ fleet_chat }}"]
 edge:
   hosts:

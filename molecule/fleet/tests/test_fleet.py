@@ -76,32 +76,32 @@ def test_an_unknown_model_gets_the_known_ones(client):
 
 
 def test_a_rolling_update_loses_no_request(play, client, containers):
-    before = {host: containers(host) for host in ("spark4", "spark5")}
+    before = {host: containers(host) for host in ("spark3", "spark4")}
     with no_failed_request(client, "chat"):
         play("site.yml", spark_vllm_gapless=False, fleet_chat_env={"EDITION": "2"})
     for host, old in before.items():
         assert containers(host)["sparkedge-chat-8000"] != old["sparkedge-chat-8000"]
-    assert containers("spark4")["sparkedge-embedder-8001"] == before["spark4"]["sparkedge-embedder-8001"]
+    assert containers("spark3")["sparkedge-embedder-8001"] == before["spark3"]["sparkedge-embedder-8001"]
 
 
 def test_a_switch_on_one_host_loses_no_request(play, client, containers):
-    chat = containers("spark4")["sparkedge-chat-8000"]
+    chat = containers("spark3")["sparkedge-chat-8000"]
     with no_failed_request(client, "embed"):
         run = play("site.yml", fleet_chat_env={"EDITION": "2"}, fleet_embedder_env={"EDITION": "2"})
     assert "embedder will be replaced with no gap" in run.text
-    assert containers("spark4").keys() == {"sparkedge-chat-8000", "sparkedge-embedder-18001"}
-    assert containers("spark4")["sparkedge-chat-8000"] == chat
+    assert containers("spark3").keys() == {"sparkedge-chat-8000", "sparkedge-embedder-18001"}
+    assert containers("spark3")["sparkedge-chat-8000"] == chat
 
 
 def test_an_update_stops_at_the_first_host_that_fails(play, client, containers):
-    before = {host: containers(host) for host in ("spark4", "spark5")}
+    before = {host: containers(host) for host in ("spark3", "spark4")}
     broken = {"EDITION": "3", "PYTHONHOME": "/nowhere"}  # Python cannot start
     with no_failed_request(client, "chat"):
         run = play("site.yml", fails=True, fleet_chat_env=broken, fleet_embedder_env={"EDITION": "2"})
-    assert run.count("failed") == {"spark4": 1, "spark5": 0, "edge5": 0}
+    assert run.count("failed") == {"spark3": 1, "spark4": 0, "edge5": 0}
     assert {host: containers(host) for host in before} == before
 
 
 def test_a_dead_replica_is_skipped(machine, client):
-    machine("spark5").check_output("systemctl stop sparkedge-supervisor 'sparkedge-engine@*'")
+    machine("spark4").check_output("systemctl stop sparkedge-supervisor 'sparkedge-engine@*'")
     assert [client.chat("chat").status for _ in range(6)] == [200] * 6

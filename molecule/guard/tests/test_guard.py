@@ -155,7 +155,10 @@ HTTPServer(("127.0.0.1", 9999), Receiver).serve_forever()
 def test_an_incident_reaches_the_metrics_and_the_webhook_whose_url_stays_secret(host, play):
     host.sh(": >/run/received && systemd-run --collect --unit test-receiver python3 -c %s", RECEIVER)
     guard = {"spark_guard_floor_gib": 6, "spark_guard_meminfo": REPLAY}
-    reports = {"spark_guard_metrics_dir": "/run/metrics", "spark_guard_webhook_url": "http://127.0.0.1:9999/CANARY?a='[$b]'&c=%20"}
+    reports = {
+        "spark_guard_metrics_dir": "/run/metrics",
+        "spark_guard_webhook_url": "http://127.0.0.1:9999/CANARY?a='[$b]'&c=%20",
+    }
     output = play(CONVERGE, "-vvv", "--diff", **guard, **reports).output
     host.start("engine", "engine")
     host.replay(5)
@@ -169,7 +172,9 @@ def test_an_incident_reaches_the_metrics_and_the_webhook_whose_url_stays_secret(
     host.sh("systemctl stop sparkedge-guard")
     eventually(lambda: "sparkedge_guard_armed 0" in host.sh("cat /run/metrics/sparkedge.prom"))
     play(CONVERGE)
-    assert not host.sh("find /run/metrics /etc/sparkedge /opt/sparkedge -name '*.prom' -o -name '*report*' -o -name 'web*'")
+    assert not host.sh(
+        "find /run/metrics /etc/sparkedge /opt/sparkedge -name '*.prom' -o -name '*report*' -o -name 'web*'"
+    )
 
 
 def test_the_watcher_follows_a_reboot_after_which_the_guard_is_armed(host, groups, reboot, tmp_path):

@@ -31,7 +31,7 @@ INCIDENTS_SHOWN = 5
 def describe(reveal_key: bool, take_over: str | None, examine: bool) -> dict[str, Any]:
     settings, state = load_settings(), load_state()
     models = model_statuses(settings) if settings else []
-    result = {
+    result: dict[str, Any] = {
         "address": settings.address if settings else None,
         "addresses": own_addresses(),
         "models": models,

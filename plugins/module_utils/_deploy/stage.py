@@ -88,7 +88,7 @@ def _build(model: Params, forecast: Params, image: Params, settings: Settings, p
 
 
 def _group(model: Params, image_id: str | None, fabric: Params, settings: Settings, params: Params) -> Group:
-    nodes = []
+    nodes: list[dict[str, Any]] = []
     for host in model["nodes"]:
         node = {"host": host, "fabric": None, "image_id": None, "commit": None}
         for theirs, image in zip(params["node_models"][host], params["node_images"][host]):

@@ -26,7 +26,8 @@ def ask_container(
 ) -> dict[str, Any]:
     """The JSON object that `command` prints after ANSWER. `options` go to `docker create`."""
     # The limit runs inside the container, which therefore ends and removes itself even if this process is killed.
-    program, *arguments = [*image.wrapper, "timeout", "--signal=KILL", str(timeout + 30), *command]
+    limited = [*image.wrapper, "timeout", "--signal=KILL", str(timeout + 30), *command]
+    program, *arguments = limited
     container = run(
         *("docker", "create", "--rm", "--interactive", "--pull=never", "--log-driver=none", "--no-healthcheck"),
         *(f"--memory={MEMORY_GIB}g", f"--memory-swap={MEMORY_GIB}g", "--oom-score-adj=1000"),

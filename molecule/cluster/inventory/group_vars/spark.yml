@@ -7,7 +7,8 @@ spark_vllm_models:
     nodes: [spark5, spark6]
     image: "{{ lab_vllm_image }}"
     vllm_args: "{{ lab_vllm_args | combine({'gpu_memory_utilization': 0.15, 'max_model_len': 512}) }}"
-    env: "{{ lab_vllm_env | combine(cluster_env) }}"
+    # Split embeddings are compiled even in eager mode, and the lab's image has no compiler.
+    env: "{{ lab_vllm_env | combine({'TORCHDYNAMO_DISABLE': '1'}, cluster_env) }}"
     # GPT-2 has none of its own.
     chat_template: !unsafe "{% for message in messages %}{{ message.content }} {% endfor %}The answer is"
 
