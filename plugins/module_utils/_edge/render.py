@@ -92,8 +92,8 @@ def _upstream_name(index: int) -> str:
 
 
 def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable[str]:
-    def servers(backend: Backend) -> list[str]:
-        return [f"server {authority(pins.get(host, host), port)} fail_timeout=2s;" for host, port in backend.servers]
+    def servers(backend: Backend, options: str = "fail_timeout=2s") -> list[str]:
+        return [f"server {authority(pins.get(host, host), port)} {options};" for host, port in backend.servers]
 
     for index, backend in enumerate(backends):
         yield block(
@@ -102,6 +102,8 @@ def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable
             f"zone sparkedge_model_{index + 1} 256k;",
             "least_conn;",
             *servers(backend),
+            # nginx forgives a server only when a request to it has ended, and gives 503 until then if no other is up.
+            *servers(backend, "backup max_fails=0"),
             "keepalive 64;",
             # vLLM closes an idle connection after 5 s, and a POST that meets the close is lost.
             "keepalive_timeout 3s;",

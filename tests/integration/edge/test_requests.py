@@ -187,6 +187,20 @@ def test_a_gap_gives_503_with_retry_after(host):
     eventually(lambda: host.ask(body={}).status == 200)
 
 
+def test_a_port_that_has_just_opened_takes_all_the_traffic(host):
+    """nginx forgives a server only when a request to it has ended, and the first may be a long stream."""
+    standby = free_port()
+    host.converge(backends=[{"name": "chat", "servers": [host.engine.address, f"127.0.0.1:{standby}"]}])
+    host.engine.stop()
+    host.ask(body={"act": "die"})
+    assert host.ask(body={}).status == 503
+    host.engine = Engine(port=standby)
+    time.sleep(3.5)
+    with host.open(body={"act": "stream"}) as stream:
+        assert stream.status == 200
+        assert [host.ask(body={}).status for _ in range(3)] == [200] * 3
+
+
 def test_a_frozen_engine_gives_504(host):
     host.converge(timeout_seconds=2)
     host.engine.frozen = True
