@@ -1,6 +1,7 @@
 """A change never costs the working endpoint."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -96,19 +97,26 @@ def test_a_users_text_reaches_the_engine_as_text(deploy, engines):
 
 
 def test_a_running_stream_ends_before_the_engine_does(deploy, engines, client, spark):
-    deploy(env={"MARK": "slow", "STANDIN_FAULT": "slow_tokens=0.07"})
     engines.wait_until_serving()
+    engines.misbehave("slow_tokens=1")
     stream = client.start("python3", "-c", LONG_STREAM)
     wait_for(lambda: spark.run("curl -s localhost:8000/metrics | grep 'running.* 1'").succeeded, "the stream")
-    deploy(variables={"spark_vllm_drain_seconds": 300}, env={"MARK": "next"})
+    with ThreadPoolExecutor() as pool:
+        switch = pool.submit(deploy, variables={"spark_vllm_drain_seconds": 300}, env={"MARK": "next"})
+        wait_for(lambda: spark.file("/run/sparkedge/progress").contains("draining"), "the drain", seconds=400)
+        assert stream.poll() is None
+        engines.misbehave("")
+        switch.result()
     output, errors = stream.communicate(timeout=120)
     assert output.strip() == "length", errors
     assert engines.mark() == "next"
 
 
 def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engines):
+    previous = engines.state()["last_good"]
     play("playbooks/rollback.yml")
-    assert engines.mark() == "slow"
+    assert engines.state()["current"] == previous
+    assert engines.mark() != "next"
     before = engines.containers()
     assert "was rolled back from" in deploy(env={"MARK": "next"}).text
     assert engines.containers() == before

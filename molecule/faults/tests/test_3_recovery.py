@@ -17,25 +17,6 @@ def sound_engine(deploy, engines):
     engines.behave()
 
 
-def test_a_hung_engine_is_restarted_and_a_busy_one_is_not(engines, client):
-    """azrtydxb/Fastllm-proxy#19, after the deployment."""
-    engines.wait_until_serving()
-    before = engines.containers()
-    engines.misbehave("slow_tokens=1")
-    assert (
-        "[DONE]"
-        in client.run(
-            "sh", "-c", STREAM, stdin='{"model": "small", "prompt": "a", "max_tokens": 22, "stream": true}'
-        ).stdout
-    )
-    assert engines.containers() == before
-
-    engines.misbehave("hang")
-    wait_for(lambda: engines.incidents("hang"), "the hang to be noticed")
-    engines.wait_until_serving()
-    assert engines.containers() != before
-
-
 def test_a_crash_loop_ends_and_stays_ended(engines, spark, play, reboot, client):
     """eugr/spark-vllm-docker#257. The fault lies in the compile cache, which so outlives the container."""
     engines.misbehave_from_next_start("exit")
@@ -61,6 +42,25 @@ def test_a_start_that_the_host_did_not_survive_counts_as_failed(engines, spark, 
     reboot("spark2")
     time.sleep(15)  # longer than the next delay would be
     assert engines.containers() == []
+
+
+def test_a_hung_engine_is_restarted_and_a_busy_one_is_not(engines, client):
+    """azrtydxb/Fastllm-proxy#19, after the deployment."""
+    engines.wait_until_serving()
+    before = engines.containers()
+    engines.misbehave("slow_tokens=1")
+    assert (
+        "[DONE]"
+        in client.run(
+            "sh", "-c", STREAM, stdin='{"model": "small", "prompt": "a", "max_tokens": 22, "stream": true}'
+        ).stdout
+    )
+    assert engines.containers() == before
+
+    engines.misbehave("hang")
+    wait_for(lambda: engines.incidents("hang"), "the hang to be noticed")
+    engines.wait_until_serving()
+    assert engines.containers() != before
 
 
 def test_a_trusted_model_comes_back_with_no_network(engines, spark, reboot):

@@ -51,7 +51,7 @@ def test_teardown_leaves_weights_and_certificates(play, spark, edge, engines):
     assert (
         spark.check_output("find /etc /opt /var/lib /var/cache -xdev -maxdepth 4 -path '*sparkedge*' ! -type d") == ""
     )
-    assert "sparkedge" not in spark.check_output("nft list tables; systemctl list-units --all")
+    assert spark.run("(nft list tables; systemctl list-units --all) | grep sparkedge").stdout == ""
     assert spark.run("ls /srv/huggingface/hub/models--HuggingFaceTB*/snapshots/*/model.safetensors").succeeded
     assert edge.run("ls /etc/letsencrypt/live/*/fullchain.pem").succeeded
     assert play("playbooks/teardown.yml").changed == 0

@@ -47,6 +47,8 @@ def tear_down(cache_dir: Path, remove_weights: bool, check_mode: bool) -> list[s
         attempt("systemctl", "stop", SUPERVISOR_UNIT, SWITCH_UNIT, "sparkedge-job-*", timeout=300)
         for engine in engines:
             stop(engine)
+        attempt("systemctl", "stop", "system-sparkedge*.slice")
+        attempt("systemctl", "reset-failed", "sparkedge-*")
         remove_firewall()
     return [
         *(engine.container for engine in engines),
