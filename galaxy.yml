@@ -25,11 +25,12 @@ build_ignore: [
   "p[!l]*", "pl[!au]*", "pla[!y]*", "play[!b]*", "playbook[!s]*", "playbooks[!/]*",
   "plu[!g]*", "plug[!i]*", "plugin[!s]*", "plugins[!/]*",
   "r[!o]*", "ro[!l]*", "rol[!e]*", "role[!s]*", "roles[!/]*",
-  # Below it, hidden files and every type but .js, .md, .py, .service, .timer, .yml and the dashboard's .json.
-  "*/.*", "*.[!0-9jmpsty]*", "*.j[!s]*", "*.m[!d]*", "*.p[!y]*", "*.s[!e]*", "*.t[!i]*", "*.y[!m]*",
+  # Below it, hidden files and every type but .js, .md, .py, .service, .svg, .timer, .yml and the dashboard's .json.
+  "*/.*", "*.[!0-9jmpsty]*", "*.j[!s]*", "*.m[!d]*", "*.p[!y]*", "*.s[!ev]*", "*.t[!i]*", "*.y[!m]*",
   "*.md?*", "*.py?*", "*.yml?*", "[!m]*.js?*",
   # In each folder, what is not of its kind.
-  "bin/[!s]*", "bin/s[!p]*", "bin/*.*", "docs/*[!d]", "docs/*[!m]d", "meta/[!r]*", "meta/*[!l]",
+  "bin/[!s]*", "bin/s[!p]*", "bin/*.*", "docs/*[!dgs]", "docs/*[!emv]?", "docs/*/*[!g]",
+  "meta/[!r]*", "meta/*[!l]",
   "monitoring/[!adp]*", "monitoring/?[!alr]*", "monitoring/*[!ln]",
   "playbooks/*[!l]", "playbooks/[!bcprst]*",
   "plugins/[!adfmp]*", "plugins/?[!cilo]*", "plugins/*.[!p]*", "plugins/*/[!_]*[!y]", "plugins/*/[!_]*[!p]y",

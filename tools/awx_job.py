@@ -63,6 +63,7 @@ def launch(
             envvars={
                 **User(folder / "home").environment,
                 "PWD": str(folder / "project"),
+                "ANSIBLE_CONFIG": str(folder / "project/ansible.cfg"),
                 # ansible/awx#14174: this wins over the project's ansible.cfg.
                 "ANSIBLE_COLLECTIONS_PATH": str(folder / "requirements_collections"),
             },

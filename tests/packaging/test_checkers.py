@@ -33,7 +33,7 @@ def test_antsibull_docs(installed):
 
 
 def test_validate_modules(installed):
-    """Its script is run directly, since `ansible-test sanity` would first install pinned packages."""
+    """Its script is run directly, since `ansible-test sanity` would install pinned packages. Both skip filters."""
     script = Path(ansible_test.__file__).parent / "_util/controller/sanity/validate-modules/validate.py"
     modules = [path.relative_to(installed.collection) for path in installed.collection.glob("plugins/modules/*.py")]
     collection = ["--collection", "ansible_collections/sparkedge/inference", "--collection-version", "0.1.0"]
@@ -50,8 +50,8 @@ def test_validate_modules(installed):
         **settings,
     )
 
-    findings = {name: found["errors"] + found["warnings"] for name, found in json.loads(report).items()}
-    assert findings == {str(module): [] for module in modules}
+    assert modules
+    assert json.loads(report) == {}
 
 
 def test_ansible_builder_accepts_the_execution_environment(project, user):
