@@ -16,36 +16,13 @@ description:
   - It is a step of the role C(spark_vllm), which supplies its arguments.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.deployment
 attributes:
   check_mode:
     support: full
   diff_mode:
     support: none
 options:
-  host:
-    description: This host's name in the inventory.
-    type: str
-    required: true
-  api_key:
-    description: The engine key.
-    type: raw
-    required: true
-  cache_dir:
-    description: The Hugging Face cache that holds the weights.
-    type: str
-    default: /srv/huggingface/hub
-  gpu:
-    description: Whether engines get the GPU.
-    type: bool
-    default: true
-  fabrics:
-    description: The result of M(sparkedge.inference.spark_fabric) for each host that is in a group.
-    type: dict
-    default: {}
-  allow_tcp:
-    description: Whether a group may do without RoCE.
-    type: bool
-    default: false
   models:
     description: The entries, from P(sparkedge.inference.resolve_models#filter).
     type: list
@@ -139,6 +116,7 @@ progress:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._deploy.options import DEPLOYMENT_OPTIONS
 from ..module_utils._deploy.preflight import preflight
 from ..module_utils._module import finish
 
@@ -146,12 +124,7 @@ from ..module_utils._module import finish
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "host": {"type": "str", "required": True},
-            "api_key": {"type": "raw", "required": True, "no_log": True},
-            "cache_dir": {"type": "str", "default": "/srv/huggingface/hub"},
-            "gpu": {"type": "bool", "default": True},
-            "fabrics": {"type": "dict", "default": {}},
-            "allow_tcp": {"type": "bool", "default": False},
+            **DEPLOYMENT_OPTIONS,
             "models": {"type": "list", "elements": "dict", "required": True},
             "peers": {"type": "dict", "default": {}},
             "left_out": {"type": "list", "elements": "str", "default": []},

@@ -15,36 +15,13 @@ description:
   - It is a step of the role C(spark_vllm), which supplies its arguments.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.deployment
 attributes:
   check_mode:
     support: full
   diff_mode:
     support: full
 options:
-  host:
-    description: This host's name in the inventory.
-    type: str
-    required: true
-  api_key:
-    description: The engine key.
-    type: raw
-    required: true
-  cache_dir:
-    description: The Hugging Face cache that holds the weights.
-    type: str
-    default: /srv/huggingface/hub
-  gpu:
-    description: Whether engines get the GPU.
-    type: bool
-    default: true
-  fabrics:
-    description: The result of M(sparkedge.inference.spark_fabric) for each host that is in a group.
-    type: dict
-    default: {}
-  allow_tcp:
-    description: Whether a group may do without RoCE.
-    type: bool
-    default: false
   plan:
     description: The result of M(sparkedge.inference.spark_preflight).
     type: dict
@@ -114,6 +91,7 @@ outlook:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._deploy.options import DEPLOYMENT_OPTIONS
 from ..module_utils._deploy.stage import stage
 from ..module_utils._module import finish
 
@@ -121,12 +99,7 @@ from ..module_utils._module import finish
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "host": {"type": "str", "required": True},
-            "api_key": {"type": "raw", "required": True, "no_log": True},
-            "cache_dir": {"type": "str", "default": "/srv/huggingface/hub"},
-            "gpu": {"type": "bool", "default": True},
-            "fabrics": {"type": "dict", "default": {}},
-            "allow_tcp": {"type": "bool", "default": False},
+            **DEPLOYMENT_OPTIONS,
             "plan": {"type": "dict", "required": True},
             "forecasts": {"type": "list", "elements": "dict", "required": True},
             "images": {"type": "list", "elements": "dict", "required": True},

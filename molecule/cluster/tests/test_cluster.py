@@ -67,7 +67,7 @@ def test_the_follower_got_its_weights_from_the_leader(play, machine):
         play("site.yml", "--limit=spark")
     finally:
         follower.check_output("nft delete table inet nohub")
-    assert len({machine(node).check_output(f"sha256sum < {weights}") for node in NODES}) == 1
+    assert len({machine(node).check_output(f"sha256sum {weights}") for node in NODES}) == 1
 
 
 def test_preflight_names_what_would_hang_a_start(play, machine, containers):
