@@ -4,7 +4,7 @@ risk: >-
   A GB10 has no kernel of its own for MXFP4. With these settings the field report's Spark lost 47 GB in six seconds
   on the first request and froze, and other attempts hung on the first decode.
 sources:
-  recipe: The field report that this collection automates, on a DGX Spark with NGC 26.05.post1
+  recipe: https://corti.com/why-qwen3-6-35b-runs-on-a-nvidia-dgx-spark-and-gpt-oss-120b-fought-me-every-step/
   geometry: config.json of the model; the size is that of the files in its index.
 differences: The vocabulary is local, and the tool and reasoning parsers are set. The report never got an answer.
 

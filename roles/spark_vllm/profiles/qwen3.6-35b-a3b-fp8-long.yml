@@ -1,7 +1,7 @@
 ---
 summary: The same Qwen at its whole context of 262,144, for coding agents, which ask for 32,000 output tokens.
 sources:
-  recipe: The field report that this collection automates, on a DGX Spark with NGC 26.05.post1
+  recipe: https://corti.com/why-qwen3-6-35b-runs-on-a-nvidia-dgx-spark-and-gpt-oss-120b-fought-me-every-step/
   geometry: >-
     config.json of the BF16 build. It gives the block size, and the log gives the checkpoint's size, in
     https://github.com/djangodevreng/dgx-spark-benchmarks/tree/5636536/results/qwen-3.6/qwen-3.6-35b-a3b/fp8
