@@ -65,7 +65,7 @@ def test_a_fresh_clone_plans_its_example_inventory():
 def test_with_no_inventory_every_profile_is_listed_in_json_output_too():
     status, output = play("-i", os.devnull, ANSIBLE_CALLBACK_RESULT_FORMAT="json")
     assert status == 0, output
-    verdicts = dict(line.strip(' "').split()[:2] for line in output.splitlines() if line.strip().startswith('"gpt-oss'))
+    verdicts = dict(line.split()[:2] for line in output.splitlines() if line.strip().startswith("gpt-oss"))
     assert (verdicts["gpt-oss-120b"], verdicts["gpt-oss-120b-patched"]) == ("risky", "fits")
 
 
