@@ -29,7 +29,7 @@ def query(spark, edge, groups, play, client):
     def query(expression):
         url = "http://127.0.0.1:9090/api/v1/query"
         answer = edge.check_output(
-            "curl -sS --retry 9 --retry-connrefused --data-urlencode %s %s", f"query={expression}", url
+            "curl -sS --fail --retry 9 --retry-connrefused --data-urlencode %s %s", f"query={expression}", url
         )
         assert json.loads(answer)["status"] == "success", answer
         return json.loads(answer)["data"]["result"]
