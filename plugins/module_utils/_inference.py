@@ -24,7 +24,7 @@ def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
     }
     reply = endpoint.expect("/v1/chat/completions", body)
     choices = [choice for event in reply.events() for choice in event.get("choices") or ()]
-    deltas: list[dict[str, str]] = [choice.get("delta") or {} for choice in choices]
+    deltas = [choice.get("delta") or {} for choice in choices]
     text = "".join(next(filter(None, map(delta.get, TEXT_FIELDS)), "") for delta in deltas).strip()
     if not text or not any(choice.get("finish_reason") for choice in choices):
         raise SparkedgeError(f"The chat stream ended without a whole answer: {reply.text.strip()[-300:]!r}")
@@ -33,7 +33,7 @@ def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
 
 def _embed(endpoint: Endpoint, model: str) -> str:
     reply = endpoint.expect("/v1/embeddings", {"model": model, "input": "Three colours."})
-    vector = next(iter(reply.json().get("data") or ()), {}).get("embedding")
+    vector = next((item.get("embedding") for item in reply.json().get("data") or ()), None)
     if not vector or not any(vector):
         raise SparkedgeError(f"The answer holds no embedding: {reply.text[:300]!r}")
     return f"an embedding of {len(vector)} dimensions"
