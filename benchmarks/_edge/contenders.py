@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import render, settings, workers
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge import render, variables, workers
 from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
 
 from .client import KEY, Address
@@ -128,7 +128,7 @@ class Bench(ExitStack):
         place = render.Placement(
             folder, folder, folder, addresses={port: ["127.0.0.1"]}, certificate=(self._chain, self._key)
         )
-        for name, text in render.render(settings.parse(values), place).items():
+        for name, text in render.render(variables.parse(values), place).items():
             (folder / name).write_text(text)
         return self._nginx(folder, port, render.entry(folder), worker_connections)
 

@@ -93,9 +93,9 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._edge.layout import Layout
-from ..module_utils._edge.settings import parse
 from ..module_utils._edge.site import converge
 from ..module_utils._edge.teardown import teardown
+from ..module_utils._edge.variables import parse
 from ..module_utils._module import finish
 
 

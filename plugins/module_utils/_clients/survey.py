@@ -9,7 +9,8 @@ from typing import Any
 from .._edge.layout import Layout, Record
 from .._edge.network import resolve
 from .._edge.probe import Site, is_on_the_wire
-from .._edge.settings import Backend, Settings, parse
+from .._edge.settings import Backend, Settings
+from .._edge.variables import parse
 from .._errors import SparkedgeError
 from .._http import Endpoint
 from .settings import KEY

@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .admission import admit, key_maps, limit_zones
+from .error_pages import error_pages
 from .layout import MARKER
 from .network import authority
-from .settings import Backend, Client, Settings
+from .settings import Backend, Settings
 from .syntax import block, exactly, lookup, quoted
 
 SECRET_FILES = ("clients.conf", "engine-key.conf")
 GENERATION_PATH = "/.well-known/sparkedge"
 ACCESS_LOG = "sparkedge.access.log"
 ERROR_LOG = "sparkedge.error.log"
-# status: (what nginx calls it, OpenAI's type, code, message)
-ERRORS = {
-    400: ("400 411 497 501 505", "invalid_request_error", "bad_request", "The request is not valid HTTPS."),
-    401: ("401", "authentication_error", "invalid_api_key", "Send a valid key as a Bearer token or in x-api-key."),
-    404: ("403 404", "invalid_request_error", "unknown_route", "There is no such route."),
-    405: ("405", "invalid_request_error", "method_not_allowed", "The method is not allowed."),
-    413: ("413", "invalid_request_error", "request_too_large", "The request body is too large."),
-    414: ("414", "invalid_request_error", "url_too_long", "The URL is too long."),
-    429: ("429", "rate_limit_error", "rate_limit_exceeded", "This key is over its limit. See Retry-After."),
-    431: ("494", "invalid_request_error", "headers_too_large", "The request headers are too large."),
-    500: ("500", "server_error", "edge_error", "The edge failed to handle the request."),
-    503: ("502 503", "server_error", "engine_unavailable", "The model is not available now. See Retry-After."),
-    504: ("504", "server_error", "engine_timeout", "The model did not answer in time."),
-}
 LOG_LINE = (
     '{"time":"$time_iso8601","client":"$sparkedge_client","address":"$remote_addr","method":"$sparkedge_method",'
     '"path":"$sparkedge_path","model":"%s","status":$status,"first_byte_s":$sparkedge_first_byte,'
@@ -63,10 +50,10 @@ def render(settings: Settings, place: Placement) -> dict[str, str]:
     servers = [_strangers(settings, place), _http_server(settings, place), _https_server(settings, place)]
     files = {
         "upstreams.conf": _file(_upstreams(settings.backends, place.pins)),
-        "clients.conf": _file(_clients(settings.clients)),
+        "clients.conf": _file(key_maps(settings.clients)),
         # `geo` is the one place where nginx takes a $ literally.
         "engine-key.conf": _file([block("geo $sparkedge_engine_key", f"default {quoted(settings.engine_key)};")]),
-        "site.conf": _file([*_variables(settings), *servers]),
+        "site.conf": _file([*limit_zones(settings), *_variables(settings), *servers]),
     }
     if settings.routed:
         models = [
@@ -114,39 +101,7 @@ def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable
     yield block("upstream sparkedge_health", *servers(backends[0]))
 
 
-def _clients(clients: Sequence[Client]) -> Iterable[str]:
-    # A plain entry would ignore letter case, and could not be longer than 46 characters.
-    keys = {exactly(client.key): client.name for client in clients}
-    bearers = {key.replace("^", "^(?i:bearer) +", 1): name for key, name in keys.items()}
-    yield lookup("$http_authorization", "$sparkedge_bearer", bearers)
-    yield lookup("$http_x_api_key", "$sparkedge_client", keys, default="$sparkedge_bearer")
-
-
-def _limits(settings: Settings) -> tuple[list[int], list[int]]:
-    """The rates and the stream counts in use. nginx needs a zone for each, in which every client counts alone."""
-    rates = {client.requests_per_minute for client in settings.clients}
-    streams = {client.max_streams for client in settings.clients}
-    return sorted(rates - {0}), sorted(streams - {0})
-
-
 def _variables(settings: Settings) -> Iterable[str]:
-    rates, streams = _limits(settings)
-    for rate in rates:
-        names = {exactly(each.name): each.name for each in settings.clients if each.requests_per_minute == rate}
-        yield lookup("$sparkedge_client", f"$sparkedge_rate_{rate}", names)
-        yield f"limit_req_zone $sparkedge_rate_{rate} zone=sparkedge_rate_{rate}:256k rate={rate}r/m;"
-    for count in streams:
-        names = {exactly(each.name): each.name for each in settings.clients if each.max_streams == count}
-        yield lookup("$sparkedge_client", f"$sparkedge_streams_{count}", names)
-        yield f"limit_conn_zone $sparkedge_streams_{count} zone=sparkedge_streams_{count}:256k;"
-    waits = {
-        exactly(f"429 REJECTED {client.name}"): str(math.ceil(60 / client.requests_per_minute))
-        for client in settings.clients
-        if client.requests_per_minute
-    }
-    outcome = '"$status $limit_req_status $sparkedge_client"'
-    yield lookup(outcome, "$sparkedge_retry_after", {**waits, "~^429": "1", "~^503": "10"})
-    yield lookup("$status", "$sparkedge_challenge", {"~^401": "Bearer"})
     if settings.cors_origins:
         origins = {"~." if origin == "*" else exactly(origin): "$http_origin" for origin in settings.cors_origins}
         yield lookup("$http_origin", "$sparkedge_origin", origins)
@@ -191,21 +146,8 @@ def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
         "add_header WWW-Authenticate $sparkedge_challenge always;",
         *body,
         block(f"location = {GENERATION_PATH}", "access_log off;", f"return 200 '\"{place.folder.name}\"';"),
-        *_error_pages(),
+        *error_pages(),
     )
-
-
-def _error_pages() -> Iterable[str]:
-    for status, (causes, kind, code, message) in ERRORS.items():
-        body = json.dumps({"error": {"message": message, "type": kind, "param": None, "code": code}})
-        unreached = block('if ($upstream_connect_time ~ "-$")', "rewrite ^ /.sparkedge/503 last;")
-        yield f"error_page {causes} = /.sparkedge/{status};"
-        yield block(
-            f"location = /.sparkedge/{status}",
-            "internal;",
-            unreached if status == 504 else "",
-            f"return {status} '{body}\\n';",
-        )
 
 
 def _http_server(settings: Settings, place: Placement) -> str:
@@ -294,14 +236,8 @@ def _cors(settings: Settings) -> list[str]:
 
 
 def _routes(settings: Settings, place: Placement) -> Iterable[str]:
-    rates, streams = _limits(settings)
-    admission = [
-        block("if ($request_method = OPTIONS)", "return 204;") if settings.cors_origins else "",
-        # `if` runs before any of the body is read.
-        block('if ($sparkedge_client = "")', "return 401;"),
-        *(f"limit_req zone=sparkedge_rate_{rate}{f' burst={rate - 1} nodelay' if rate > 1 else ''};" for rate in rates),
-        *(f"limit_conn sparkedge_streams_{count} {count};" for count in streams),
-    ]
+    preflight = block("if ($request_method = OPTIONS)", "return 204;") if settings.cors_origins else ""
+    admission = [preflight, *admit(settings)]
     # $uri is decoded, so it is safe to send on only because these patterns admit nothing that needs encoding.
     patterns = [route.replace(".", r"\.").replace("*", r"[\w-][\w.-]*") for route in settings.routes]
     allowed = "location ~ " + quoted(rf"^(?:{'|'.join(patterns)})\z")

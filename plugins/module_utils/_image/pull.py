@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._errors import SparkedgeError
-from .._weights.job import Job
+from .._job import Job
 from . import puller
 from .images import Image, find_image
 

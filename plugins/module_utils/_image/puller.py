@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .._job import Job
 from .._process import run
-from .._weights.job import Job
 from .images import find_image
 from .ledger import editing_ledger
 

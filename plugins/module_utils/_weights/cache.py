@@ -12,8 +12,8 @@ from pathlib import Path
 
 from .._errors import SparkedgeError
 from .._files import read_document, write_atomic, write_document
+from .._job import is_locked
 from .files import File, size_of
-from .job import is_locked
 from .progress import amount
 from .source import COMMIT
 

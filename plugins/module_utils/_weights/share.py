@@ -9,9 +9,9 @@ from typing import Any
 from .._coerce import as_secret, as_text
 from .._errors import SparkedgeError
 from .._files import write_document
+from .._job import Job
 from . import share_server
 from .cache import RepoCache, explained_os_errors
-from .job import Job
 from .manifest import Manifest
 from .source import COMMIT
 

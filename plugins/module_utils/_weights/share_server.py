@@ -21,9 +21,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .._files import read_document
+from .._job import Job
 from .cache import RepoCache
 from .files import File
-from .job import Job
 from .manifest import Manifest
 
 IDLE_SECONDS = 600

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
+from .._job import MEMORY_LIMIT, Job
 from . import worker
 from .cache import RepoCache, explained_os_errors
 from .files import File
 from .folder import inspect_folder
 from .hub import Hub
-from .job import MEMORY_LIMIT, Job
 from .manifest import Manifest
 from .resolve import resolve_commit, resolve_manifest
 from .source import COMMIT, Source

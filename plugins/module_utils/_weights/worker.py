@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
+from .._job import Job
 from . import transfer
 from .cache import DISK_FULL, RepoCache, explained_os_errors
 from .files import File, size_of, some_names
 from .hub import Hub, HubAway
-from .job import Job
 from .manifest import Manifest
 from .progress import Meter
 from .source import Source

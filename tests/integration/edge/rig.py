@@ -16,8 +16,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.settings import parse
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse
 
 DOMAIN = "api.edge.test"
 ENGINE_KEY = "sk-engine-0123456789abcdef"

@@ -99,7 +99,7 @@ class World:
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     # Jobs are plain processes with their folders here, even where the tests run as root under systemd.
-    job = "ansible_collections.sparkedge.inference.plugins.module_utils._weights.job"
+    job = "ansible_collections.sparkedge.inference.plugins.module_utils._job"
     monkeypatch.setattr(f"{job}._has_systemd", lambda: False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("TMPDIR", str(tmp_path))

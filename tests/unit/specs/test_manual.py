@@ -9,7 +9,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from markdown_it import MarkdownIt
 
 from ansible_collections.sparkedge.inference.plugins.filter.resolve_models import FilterModule
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import settings as edge_settings
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse as parse_edge
 from lab.system import CHECKOUT
 from tests.unit.specs.examples import faults, mappings_in
 from tools import specs
@@ -79,7 +79,7 @@ def check_variables(given):
     edge = {name.removeprefix("edge_nginx_"): value for name, value in ours.items() if name.startswith("edge_nginx_")}
     if edge:
         needed = {"domain": "example.com", "acme_email": "ops@example.com", "http_port": 80, "https_port": 443}
-        edge_settings.parse(needed | edge)
+        parse_edge(needed | edge)
 
 
 @pytest.mark.parametrize("example", examples("yaml"))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.settings import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 
 CHAT = {"name": "chat", "served_names": ["org/Chat"], "servers": ["10.0.0.5:8000"]}

@@ -21,12 +21,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .._errors import SparkedgeError
-from .._files import read_document, write_atomic, write_document
-from .._guard.incidents import ended_by_guard
-from .._paths import RUNTIME
-from .._process import run
-from .._program import build_program
+from ._errors import SparkedgeError
+from ._files import read_document, write_atomic, write_document
+from ._guard.incidents import ended_by_guard
+from ._paths import RUNTIME
+from ._process import run
+from ._program import build_program
 
 # The page cache counts, so a download also cannot fill the unified memory with it.
 MEMORY_LIMIT = "3G"
