@@ -11,6 +11,11 @@
       vars:
         spark_vllm_hosts: "{{ groups['spark'] }}"
 
+    - name: Stop if a Spark is missing from the picture
+      ansible.builtin.fail:
+        msg: "{{ spark_vllm_silent_hosts | join(', ') }} did not answer. Bring it back, or take it out of the inventory."
+      when: spark_vllm_silent_hosts | length > 0
+
     - name: Try the clients
       ansible.builtin.import_role:
         name: sparkedge.inference.edge_nginx

@@ -19,6 +19,14 @@
       vars:
         edge_nginx_backends: "{{ spark_vllm_backends }}"
         edge_nginx_engine_key: "{{ spark_vllm_engine_key }}"
+        edge_nginx_keep_backends: "{{ spark_vllm_silent_hosts | length > 0 }}"
+
+    - name: Fail if a Spark is missing from the picture
+      ansible.builtin.fail:
+        msg: >-
+          {{ spark_vllm_silent_hosts | join(', ') }} did not answer, so the edge keeps the engines that it had. Its other
+          settings are applied, client keys included. Bring that host back, or take it out of the inventory.
+      when: spark_vllm_silent_hosts | length > 0
 
     - name: Show the endpoint
       sparkedge.inference.show:

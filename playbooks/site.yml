@@ -26,6 +26,8 @@
       ansible.builtin.import_role:
         name: sparkedge.inference.edge_nginx
         tasks_from: preflight
+      vars:
+        edge_nginx_backends: "{{ spark_vllm_planned_backends | default([]) }}"
 
 - name: Prepare the Sparks while their engines serve
   hosts: spark

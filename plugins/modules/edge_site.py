@@ -93,9 +93,8 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._edge.layout import Layout
-from ..module_utils._edge.site import converge
+from ..module_utils._edge.site import converge, read_settings
 from ..module_utils._edge.teardown import teardown
-from ..module_utils._edge.variables import parse
 from ..module_utils._module import finish
 
 
@@ -106,7 +105,7 @@ def run(module: Any) -> dict[str, Any]:
     # Ansible would blank out every value under `secrets` wherever it occurs, even a client's name or its limit of 1.
     module.params.update(secrets=None, router=None)
     module.no_log_values.clear()
-    settings = parse(values)
+    settings = read_settings(Layout(), values)
     module.no_log_values.update(filter(None, [settings.engine_key, *(client.key for client in settings.clients)]))
     return converge(Layout(), settings, module.check_mode)
 

@@ -9,6 +9,7 @@ from lab import hosts
 from lab.system import wait_for
 from lab.topology import HOSTS
 
+BOB = {"name": "bob", "key": "sk-Bob-0123456789abcdef"}
 LONG_STREAM = """
 import os
 from openai import OpenAI
@@ -80,6 +81,24 @@ def test_a_removed_model_comes_back_if_its_replacement_fails(deploy, engines):
     assert "small will be stopped" in run.text
     assert engines.inspect()["Name"] == "/sparkedge-small-8000"
     engines.wait_until_serving()
+
+
+def test_a_model_is_not_renamed_away_from_a_key_that_is_limited_to_it(play, model, engines):
+    before, renamed = engines.containers(), model(name="other")
+    run = play("site.yml", fails=True, spark_vllm_models=renamed, edge_nginx_clients=[{**BOB, "models": ["small"]}])
+    assert "'bob' is limited to 'small', which is not served" in run.text
+    play("site.yml", "--check", spark_vllm_models=renamed, edge_nginx_clients=[{**BOB, "models": ["other"]}])
+    assert engines.containers() == before
+
+
+def test_a_key_is_revoked_while_the_spark_does_not_answer(play, client, tmp_path):
+    away = tmp_path / "away.ini"
+    away.write_text("spark2 ansible_port=9")
+    run = play("site.yml", "--limit=edge", f"--inventory={away}", fails=True, edge_nginx_clients=[BOB])
+    assert "spark2 did not answer, so the edge keeps the engines that it had" in run.text
+    assert (client.chat().status, client.chat(key=BOB["key"]).status) == (401, 200)
+    play("site.yml", "--limit=edge")
+    assert (client.chat().status, client.chat(key=BOB["key"]).status) == (200, 401)
 
 
 def test_a_users_text_reaches_the_engine_as_text(deploy, engines):

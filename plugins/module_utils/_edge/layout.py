@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .._files import read_document, write_document
 
@@ -49,7 +50,7 @@ class Record:
     address: str
     port: int
     certificate: list[str]
-    models: list[str]
+    backends: list[dict[str, Any]]  # in the form of edge_nginx_backends
     pins: dict[str, str]
 
     @property

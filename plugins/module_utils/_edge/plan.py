@@ -131,7 +131,10 @@ class Survey:
             address=network.LOOPBACK.get(address, address),
             port=settings.https_port if certificate else settings.http_port,
             certificate=list(certificate),
-            models=[backend.name for backend in settings.backends],
+            backends=[
+                {**asdict(backend), "servers": [network.authority(*server) for server in backend.servers]}
+                for backend in settings.backends
+            ],
             pins=self.pins,
         )
         texts = {**render.render(settings, place), RECORD_NAME: json.dumps({"format": 1, **asdict(record)}) + "\n"}

@@ -45,6 +45,7 @@ class Settings:
     names: tuple[str, ...]
     backends: tuple[Backend, ...]
     engine_key: str = field(repr=False)
+    keeps_backends: bool
     named_clients: tuple[Client, ...]
     tls: Acme | Supplied
     listen_addresses: tuple[str, ...]

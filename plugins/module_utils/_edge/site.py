@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
+from .._nginx.tree import load
 from .._process import attempt
 from .._systemd import is_enabled, is_running, set_enabled, systemctl
 from . import certbot, nginx, probe, ufw
@@ -23,11 +24,21 @@ from .plan import Plan, Survey, refuse
 from .render import SECRET_FILES
 from .settings import Acme, Backend, Settings, Supplied
 from .transaction import File, commit, locked, put, read, sweep
+from .variables import keeps_backends, parse
 
 OLDEST_NGINX = (1, 20)
 ROTATION = "logrotate.timer"
 SHORT_KEY = 16
 EXPIRY_WARNING_DAYS = 14
+
+
+def read_settings(layout: Layout, values: Mapping[str, Any]) -> Settings:
+    """The role's variables. On request, the live site's back ends and engine key take the place of those given."""
+    live = Record.live(layout) if keeps_backends(values) else None
+    if live is None:
+        return parse(values)
+    (key,) = load(layout.generations / live.generation / "engine-key.conf").find("geo", "default")
+    return parse({**values, "backends": live.backends, "engine_key": key.args[0]})
 
 
 def converge(layout: Layout, settings: Settings, check_mode: bool) -> dict[str, Any]:
@@ -39,7 +50,10 @@ def converge(layout: Layout, settings: Settings, check_mode: bool) -> dict[str, 
             settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or "-" * 16
         )
     if not settings.backends or not settings.engine_key:
-        raise SparkedgeError("Set edge_nginx_backends and edge_nginx_engine_key: the engines to serve, and their key.")
+        raise SparkedgeError(
+            "The edge has no engine to serve. Set edge_nginx_backends and edge_nginx_engine_key, "
+            "or with site.yml, check that the Sparks answer."
+        )
     if () < nginx.version() < OLDEST_NGINX:
         refuse(["nginx is older than 1.20. Use Debian 12, Ubuntu 24.04 or later, or the packages of nginx.org."])
     with locked(layout) if layout.config.is_file() else nullcontext():
@@ -79,6 +93,7 @@ class _Run:
                 systemctl("start", ROTATION)
             if not self.dry:
                 sweep(self.layout)
+            if not (self.dry or self.settings.keeps_backends):
                 self.warnings += probe.prove_endpoint(record, self.settings)
         except SparkedgeError as error:
             # A closed port is the likeliest cause of a failed issuance, and a disabled link must not go unsaid.

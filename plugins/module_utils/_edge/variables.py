@@ -51,6 +51,7 @@ def parse(values: Mapping[str, Any]) -> Settings:
         names=tuple(dict.fromkeys(map(_domain, [given["domain"], *items("extra_domains")]))),
         backends=backends,
         engine_key=_key(given.get("engine_key"), "edge_nginx_engine_key"),
+        keeps_backends=keeps_backends(given),
         named_clients=_clients(items("clients"), backends),
         tls=_tls(given),
         listen_addresses=tuple(dict.fromkeys(map(_address, items("listen_addresses")))),
@@ -72,6 +73,10 @@ def parse(values: Mapping[str, Any]) -> Settings:
             "HTTP-01 needs edge_nginx_http_port. Or set edge_nginx_dns_plugin or edge_nginx_certificate."
         )
     return settings
+
+
+def keeps_backends(values: Mapping[str, Any]) -> bool:
+    return as_bool(values.get("keep_backends") or False, "edge_nginx_keep_backends")
 
 
 def _matching(pattern: str, text: str, rule: str) -> str:

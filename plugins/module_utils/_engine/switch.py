@@ -94,7 +94,7 @@ def give_back(state: State) -> bool:
 def _go_back(state: State, failed: Deployment, settings: Settings) -> str:
     current = state.current
     if set(current) == set(failed.releases):
-        return "There is no other deployment to return to."
+        return "There is no other deployment to return to. If the engine key changed, run site.yml again."
     say("returning to the last good deployment")
     try:
         _converge(current, failed.gapless, settings)

@@ -7,6 +7,8 @@ edge_nginx_extra_domains: []
 #   - {name: qwen36, served_names: [default], task: generate, servers: ["192.168.0.50:8000"]}
 edge_nginx_backends: []
 edge_nginx_engine_key: ""
+# Keep the two that the edge has now, and ask no model. site.yml sets this while a Spark does not answer.
+edge_nginx_keep_backends: false
 
 # Named keys, from Vault. With none, the engine's key is the one client.
 #   - {name: alice, key: "{{ vault_alice }}", requests_per_minute: 60, max_streams: 4, models: [qwen36]}

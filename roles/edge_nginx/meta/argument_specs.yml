@@ -25,6 +25,12 @@ argument_specs:
         description: The key that the edge presents to the engines.
         type: raw
         no_log: true
+      edge_nginx_keep_backends:
+        description: >-
+          Keep the back ends and the engine key that the edge has now, if any, and send no request to a model. All other
+          settings apply, so a client's key can be revoked while an engine is down.
+        type: bool
+        default: false
       edge_nginx_clients:
         description: >-
           A list of named keys, or its JSON text. Each has C(name) and C(key), and may have C(requests_per_minute),

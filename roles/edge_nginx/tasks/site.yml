@@ -5,6 +5,7 @@
       domain: "{{ edge_nginx_domain }}"
       extra_domains: "{{ edge_nginx_extra_domains }}"
       backends: "{{ edge_nginx_backends }}"
+      keep_backends: "{{ edge_nginx_keep_backends }}"
       acme_email: "{{ edge_nginx_acme_email }}"
       acme_directory: "{{ edge_nginx_acme_directory }}"
       acme_ca_bundle: "{{ edge_nginx_acme_ca_bundle }}"

@@ -132,6 +132,7 @@ argument_specs:
     short_description: Refuse a deployment that cannot work
     description:
       - Checks the host, the key and the memory budget. It changes nothing.
+      - Gives each of O(spark_vllm_edge_hosts) the fact C(spark_vllm_planned_backends), for the edge's own preflight.
     options: *options
 
   prepare:
@@ -150,6 +151,7 @@ argument_specs:
     short_description: Learn what the Sparks serve
     description:
       - Runs on any host, and sets the facts C(spark_vllm_backends) and C(spark_vllm_engine_key).
+      - The fact C(spark_vllm_silent_hosts) lists the Sparks that did not answer, whose models are missing from the first.
     options:
       spark_vllm_hosts:
         description: >-

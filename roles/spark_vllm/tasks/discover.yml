@@ -4,14 +4,15 @@
 
 - name: Keep their models and their key
   ansible.builtin.set_fact:
-    spark_vllm_backends: "{{ __spark_vllm_peers | sparkedge.inference.backends }}"
+    # In check mode no Spark has switched, so the plan says what they would serve.
+    spark_vllm_backends: >-
+      {{ spark_vllm_planned_backends if ansible_check_mode and spark_vllm_planned_backends is defined
+         else __spark_vllm_peers | sparkedge.inference.backends }}
     spark_vllm_engine_key: "{{ __spark_vllm_found_key }}"
-    __spark_vllm_silent: "{{ __spark_vllm_peers | dict2items | rejectattr('value') | map(attribute='key') | list }}"
+    spark_vllm_silent_hosts: "{{ __spark_vllm_peers | dict2items | rejectattr('value') | map(attribute='key') | list }}"
   no_log: true
 
-- name: Refuse a partial picture
+- name: Stop if nothing is deployed
   ansible.builtin.fail:
-    msg: >-
-      {{ __spark_vllm_silent | join(', ') ~ ' did not answer, and the edge would lose what it serves. Bring it back, or take it out of the inventory.'
-         if __spark_vllm_silent else 'No Spark serves a model yet. Run site.yml on the Sparks first.' }}
-  when: __spark_vllm_silent | length > 0 or (spark_vllm_backends | length == 0 and not ansible_check_mode)
+    msg: No Spark serves a model yet. Run site.yml on the Sparks first.
+  when: not (spark_vllm_backends or spark_vllm_silent_hosts or ansible_check_mode)

@@ -51,3 +51,20 @@
   delegate_to: "{{ item }}"
   loop: "{{ __spark_vllm_callers }}"
   register: __spark_vllm_routes
+
+- name: Keep what this host will serve
+  ansible.builtin.set_fact:
+    __spark_vllm_planned:
+      address: "{{ __spark_vllm_routes.results | map(attribute='address') | first | default('') }}"
+      models: "{{ __spark_vllm_host.models }}"
+
+- name: Tell the edge what all of them will serve  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    spark_vllm_planned_backends: >-
+      {{ __spark_vllm_peers
+         | combine(dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, '__spark_vllm_planned'))))
+         | sparkedge.inference.backends }}
+  delegate_to: "{{ item }}"
+  delegate_facts: true
+  loop: "{{ spark_vllm_edge_hosts }}"
+  run_once: true

@@ -16,8 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge, read_settings
 
 DOMAIN = "api.edge.test"
 ENGINE_KEY = "sk-engine-0123456789abcdef"
@@ -156,7 +155,7 @@ class Host:
         }
 
     def converge(self, check_mode=False, **values):
-        return converge(self.layout, parse({**self.values, **values}), check_mode)
+        return converge(self.layout, read_settings(self.layout, {**self.values, **values}), check_mode)
 
     def add_site(self, name, text):
         (self.nginx / "sites-available" / name).write_text(text)

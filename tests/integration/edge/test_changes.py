@@ -14,7 +14,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.nginx im
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, free_port, make_certificate
+from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, eventually, free_port, make_certificate
 
 STALE = "# A placeholder\nupstream VLLM_backend { server 127.0.0.1:9; }\n"
 ALICE = {"name": "alice", "key": "sk-Alice-0123456789"}
@@ -248,3 +248,26 @@ def test_teardown_leaves_the_host_as_it_was(host):
 def test_ipv6(host):
     host.converge(listen_addresses=["[::1]", "127.0.0.1"])
     assert host.ask(body={}, address="::1").json()["headers"]["X-Real-IP"] == "::1"
+
+
+@pytest.mark.parametrize("key", [ENGINE_KEY, """sk-$a\\n\\"b'c#;{0123456789}"""])
+def test_a_key_is_revoked_while_no_engine_answers(host, second_engine, key):
+    host.engine.key = second_engine.key = key
+    backends = [*host.values["backends"], {"name": "b", "served_names": ["bee"], "servers": [second_engine.address]}]
+    bob = {"name": "bob", "key": "sk-Bob-0123456789", "models": ["bee"]}
+    host.converge(backends=backends, engine_key=key, clients=[ALICE, bob])
+    blind = {"backends": [], "engine_key": "", "keep_backends": "yes"}
+    asked = len(host.engine.seen), len(second_engine.seen)
+
+    assert not host.converge(**blind, clients=[ALICE, bob])["changed"]
+    assert host.converge(**blind, clients=[bob])["summary"]["models"] == ["chat", "b"]
+
+    assert (len(host.engine.seen), len(second_engine.seen)) == asked
+    eventually(lambda: host.ask(body={}, key=ALICE["key"]).status == 401)
+    assert host.ask(body={"model": "bee"}, key=bob["key"]).json()["engine"] == second_engine.port
+
+
+def test_a_new_edge_has_no_engines_to_keep(host):
+    with pytest.raises(SparkedgeError, match="check that the Sparks answer"):
+        host.converge(backends=[], keep_backends=True)
+    assert host.converge(keep_backends=True)["summary"]["models"] == ["chat"]
