@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import fcntl
 import os
+import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 SOURCE = Path(__file__).resolve().parent
 CHECKOUT = SOURCE.parent
@@ -17,6 +19,9 @@ CHECKOUT = SOURCE.parent
 CACHE = Path(os.environ.get("LAB_CACHE") or Path.home() / ".cache" / "sparkedge-lab")
 # What belongs to the running lab, and goes with it.
 STATE = CACHE / "state"
+
+T = TypeVar("T")
+_ports_given_out: set[int] = set()
 
 
 class LabError(Exception):
@@ -38,12 +43,25 @@ def run(*command: str | Path) -> str:
     return done.stdout
 
 
-def wait_for(condition: Callable[[], object], what: str, seconds: float = 180) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
+def wait_for(condition: Callable[[], T | None], what: str = "a condition", seconds: float = 180) -> T:
+    """The first true result. It asks often at first, and then once a second."""
+    deadline, pause = time.monotonic() + seconds, 0.02
+    while not (result := condition()):
         if time.monotonic() > deadline:
             raise LabError(f"waited {seconds:.0f} s in vain for {what}")
-        time.sleep(1)
+        time.sleep(pause)
+        pause = min(pause * 1.5, 1)
+    return result
+
+
+def free_port() -> int:
+    """A loopback port that nothing holds, and that this process has not given out before."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as trial:
+            port: int = trial.getsockname()[1]
+        if port not in _ports_given_out:
+            _ports_given_out.add(port)
+            return port
 
 
 @contextmanager

@@ -10,14 +10,14 @@ import ssl
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge import render, variables, workers
 from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from lab.system import free_port, wait_for
 
 from .client import KEY, Address
 
@@ -82,7 +82,7 @@ class Nginx(Address):
         """Returns once the new worker exists."""
         before = self._workers()
         os.kill(self.pid, signal.SIGHUP)
-        wait_until(lambda: bool(self._workers() - before), "nginx to reload")
+        wait_for(lambda: bool(self._workers() - before), "nginx to reload")
 
     def _workers(self) -> set[str]:
         return set(subprocess.run(["pgrep", "-P", str(self.pid)], capture_output=True, text=True).stdout.split())
@@ -184,7 +184,7 @@ class Bench(ExitStack):
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", port)) == 0
 
-        wait_until(listens, f"{command[0]} to listen")
+        wait_for(listens, f"{command[0]} to listen")
         return process.pid
 
 
@@ -205,16 +205,3 @@ def stop(process: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-def wait_until(condition: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + 180
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit(f"Gave up waiting for {what}.")
-        time.sleep(0.05)

@@ -9,21 +9,13 @@ import time
 import pytest
 
 from lab.ssh import SSH_CONFIG
-from lab.system import CHECKOUT
+from lab.system import CHECKOUT, wait_for
 
 CONVERGE, TEARDOWN = "molecule/guard/converge.yml", "molecule/guard/teardown.yml"
 IMAGE = "mirror.lab.internal:5000/standin:1"
 REPLAY = "/run/replayed-meminfo"
 # Up to 3 GiB, in steps, for as long as it is allowed to.
 HOG = "import time\nheld = [time.sleep(0.02) or b'x' * 2**25 for _ in range(96)]\ntime.sleep(120)"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    return result
 
 
 class Spark:
@@ -85,14 +77,14 @@ def test_victims_go_one_at_a_time_in_order_with_docker_frozen(host):
     try:
         for count in range(1, 6):
             host.replay(6.8 - count)
-            eventually(lambda count=count: len(host.incidents()) >= count)
+            wait_for(lambda count=count: len(host.incidents()) >= count)
             assert [incident["subject"] for incident in host.incidents()] == order[:count]
         host.replay(0.1)
-        eventually(lambda: "low_memory" in host.sh("ls /var/lib/sparkedge/incidents"))
+        wait_for(lambda: "low_memory" in host.sh("ls /var/lib/sparkedge/incidents"))
         assert host.sh("ps ax -o args= | grep -c '^python3 -c import time'") == "1"
     finally:
         host.sh("systemctl kill --kill-whom=main --signal=CONT docker containerd")
-    eventually(lambda: host.running() == {"stranger"})
+    wait_for(lambda: host.running() == {"stranger"})
 
 
 def arm_below_real_memory(host):
@@ -105,11 +97,11 @@ def arm_below_real_memory(host):
 def test_an_engine_that_keeps_allocating_is_ended_and_explained(host, play, tmp_path):
     """vllm-project/vllm#46307, with real memory. The largest process is somebody else's, and lives."""
     host.start("stranger", code="import time; held = b'x' * 3 * 2**29; print(1, flush=True); time.sleep(600)")
-    eventually(lambda: host.sh("docker logs stranger"))
+    wait_for(lambda: host.sh("docker logs stranger"))
     host.create("runaway", "engine", starting=True, code=HOG)
     arm_below_real_memory(host)
     host.sh("docker start runaway")
-    [incident] = eventually(host.incidents)
+    [incident] = wait_for(host.incidents)
     assert host.sh("docker wait runaway") == "137"
     assert host.running() == {"stranger"}
     assert incident["summary"].startswith("The guard ended the starting engine runaway when available memory")
@@ -126,7 +118,7 @@ def test_memory_taken_outside_the_containers_cgroup_counts(host):
     host.start("engine", "engine", memory="64m")
     arm_below_real_memory(host)
     host.sh("systemd-run --collect --unit test-driver python3 -c %s", HOG)
-    eventually(host.incidents)
+    wait_for(host.incidents)
     assert host.sh("docker wait engine && docker inspect -f {{.State.OOMKilled}} engine").split() == ["137", "false"]
     assert host.sh("systemctl is-active test-driver") == "active"
 
@@ -162,15 +154,15 @@ def test_an_incident_reaches_the_metrics_and_the_webhook_whose_url_stays_secret(
     output = play(CONVERGE, "-vvv", "--diff", **guard, **reports).output
     host.start("engine", "engine")
     host.replay(5)
-    received = json.loads(eventually(lambda: host.sh("cat /run/received")))
+    received = json.loads(wait_for(lambda: host.sh("cat /run/received")))
     assert received["summary"] == host.incidents()[0]["summary"]
     metric = 'sparkedge_incidents_last_day{kind="memory",subject="engine"} 1'
-    eventually(lambda: metric in host.sh("cat /run/metrics/sparkedge.prom"))
+    wait_for(lambda: metric in host.sh("cat /run/metrics/sparkedge.prom"))
     assert "CANARY" not in output + host.sh("journalctl --no-pager; ps axww")
     assert host.sh("stat -c %a /etc/sparkedge/webhook-url") == "600"
 
     host.sh("systemctl stop sparkedge-guard")
-    eventually(lambda: "sparkedge_guard_armed 0" in host.sh("cat /run/metrics/sparkedge.prom"))
+    wait_for(lambda: "sparkedge_guard_armed 0" in host.sh("cat /run/metrics/sparkedge.prom"))
     play(CONVERGE)
     assert not host.sh(
         "find /run/metrics /etc/sparkedge /opt/sparkedge -name '*.prom' -o -name '*report*' -o -name 'web*'"
@@ -187,9 +179,9 @@ def test_the_watcher_follows_a_reboot_after_which_the_guard_is_armed(host, group
         [sys.executable, *command], env={**os.environ, "PATH": f"{tmp_path}:{os.defpath}"}
     ) as watcher:
         try:
-            eventually(lambda: ",1.250," in recording.read_text())
+            wait_for(lambda: ",1.250," in recording.read_text())
             reboot(name)
-            eventually(lambda: ",1.250," in recording.read_text().partition(",down,")[2])
+            wait_for(lambda: ",1.250," in recording.read_text().partition(",down,")[2])
         finally:
             watcher.terminate()
     assert "floor 1.2 GiB" in recording.with_suffix(".svg").read_text()

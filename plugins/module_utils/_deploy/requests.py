@@ -64,8 +64,8 @@ def rollback_target(state: State, model: str | None) -> Deployment:
 def _is_led(release_id: str) -> bool:
     """Whether this is a rank that its leader, which rolls back first, wants to keep."""
     release = load_release(release_id)
-    word = ask(release.group.addresses[0]) if release.group and release.follows else None
-    return bool(release.group and word and release.group.id in word.current)
+    word = ask(release.leader) if release.follows else None
+    return word is not None and release.group_id in word.current
 
 
 def _await_outcome(wait: int | None) -> dict[str, Any]:

@@ -20,24 +20,24 @@ class Follower:
     def follow(self, state: State, settings: Settings) -> None:
         known = [*load_staged().releases, *state.current, *(item for ids in state.history.values() for item in ids)]
         ranks = [release for release in map(load_release, dict.fromkeys(known)) if release.follows]
-        words = {address: ask(address) for address in {_leader(release) for release in ranks}}
+        words = {address: ask(address) for address in {release.leader for release in ranks}}
         for engine in known_engines():
             release = load_release(engine.release)
             if not release.follows:
                 continue
-            word = words.get(_leader(release))
+            word = words.get(release.leader)
             if not engine.is_alive():
                 say(diagnose(engine, f"The rank of {engine.name} on this host died."))
                 stop(engine)
             # A silent leader may only be restarting its supervisor, so its ranks stay.
-            elif engine.stage != FOLLOWING or (word and word.epochs.get(_group_id(release)) != engine.epoch):
+            elif engine.stage != FOLLOWING or (word and word.epochs.get(release.group_id) != engine.epoch):
                 stop(engine)
         for release in ranks:
-            if word := words[_leader(release)]:
+            if word := words[release.leader]:
                 self._heed(word, release, state, settings)
 
     def _heed(self, word: Word, release: Release, state: State, settings: Settings) -> None:
-        group_id = _group_id(release)
+        group_id = release.group_id
         if group_id in word.gathering and word.epochs[group_id] not in self._tried:
             self._tried.add(word.epochs[group_id])
             kept = beside(release, state)
@@ -63,11 +63,3 @@ def beside(rank: Release, state: State) -> list[str]:
         for name, release in by_name(state.current).items()
         if name != rank.name and (name in staged or not replaces)
     ]
-
-
-def _leader(release: Release) -> str:
-    return release.group.addresses[0] if release.group else ""
-
-
-def _group_id(release: Release) -> str:
-    return release.group.id if release.group else ""

@@ -74,6 +74,15 @@ class Release:
         """A rank above 0 serves no HTTP, and starts when its leader does."""
         return self.group is not None and self.group.rank > 0
 
+    @property
+    def leader(self) -> str:
+        """The fabric address of its group's rank 0."""
+        return self.group.addresses[0] if self.group else ""
+
+    @property
+    def group_id(self) -> str:
+        return self.group.id if self.group else ""
+
     def save(self) -> None:
         write_document(self.folder / "release.json", asdict(self))
 

@@ -67,7 +67,8 @@ class Supervisor:
         ids = state.current
         for release in (load_release(engine.release) for engine in known_engines()):
             if release.follows:
-                ids = [kept for kept in ids if kept in beside(release, state)]
+                staying = beside(release, state)
+                ids = [kept for kept in ids if kept in staying]
         return {name: release for name, release in by_name(ids).items() if not release.follows}
 
     def _check(self, engine: Engine, release: Release, state: State, settings: Settings) -> None:

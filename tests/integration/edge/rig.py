@@ -9,7 +9,6 @@ import socket
 import ssl
 import subprocess
 import threading
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,29 +16,12 @@ from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge, read_settings
+from lab.system import free_port, wait_for
 
 DOMAIN = "api.edge.test"
 ENGINE_KEY = "sk-engine-0123456789abcdef"
 CHAT = "/v1/chat/completions"
 ROUTER = (Path(__file__).parents[3] / "roles/edge_nginx/files/router.js").read_text()
-_given_out = set()
-
-
-def free_port():
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as trial:
-            port = trial.getsockname()[1]
-        if port not in _given_out:
-            _given_out.add(port)
-            return port
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "still false at the deadline"
-        time.sleep(0.05)
-    return result
 
 
 def make_certificate(folder, *names):
@@ -176,7 +158,7 @@ class Host:
     def start(self):
         started = self.run_nginx()
         assert started.returncode == 0, started.stderr
-        eventually((self.root / "nginx.pid").exists)
+        wait_for((self.root / "nginx.pid").exists)
 
     def stop(self):
         self.engine.stop()

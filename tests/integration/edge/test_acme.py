@@ -9,7 +9,8 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from tests.integration.edge.rig import DOMAIN, eventually, free_port, make_certificate
+from lab.system import free_port, wait_for
+from tests.integration.edge.rig import DOMAIN, make_certificate
 
 
 class Authorities:
@@ -42,7 +43,7 @@ class Authorities:
         steady = {**os.environ, "PEBBLE_VA_NOSLEEP": "1", "PEBBLE_WFE_NONCEREJECT": "0", "PEBBLE_AUTHZREUSE": "0"}
         with (self.folder / f"{port}.log").open("w") as log:
             self.processes.append(subprocess.Popen(command, env=steady, stdout=log, stderr=log))
-        eventually(is_up)
+        wait_for(is_up)
 
 
 @pytest.fixture
@@ -85,8 +86,8 @@ def test_a_renewal_reaches_the_wire_and_a_teardown_can_be_undone(host, authoriti
     folders = ["--config-dir", host.layout.letsencrypt, "--work-dir", host.root, "--logs-dir", host.root]
     renew = ["certbot", "renew", "--force-renewal", "--no-random-sleep-on-renew", *folders]
     subprocess.run(renew, env={**os.environ, "REQUESTS_CA_BUNDLE": authorities.chain}, check=True)
-    eventually(lambda: host.certificate() != first)
-    eventually(lambda: not host.converge(check_mode=True)["changed"])
+    wait_for(lambda: host.certificate() != first)
+    wait_for(lambda: not host.converge(check_mode=True)["changed"])
 
     live = host.layout.letsencrypt / "live" / DOMAIN
     host.chain, host.key = live / "fullchain.pem", live / "privkey.pem"

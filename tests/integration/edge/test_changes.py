@@ -14,7 +14,8 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.nginx im
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, eventually, free_port, make_certificate
+from lab.system import free_port, wait_for
+from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, make_certificate
 
 STALE = "# A placeholder\nupstream VLLM_backend { server 127.0.0.1:9; }\n"
 ALICE = {"name": "alice", "key": "sk-Alice-0123456789"}
@@ -263,7 +264,7 @@ def test_a_key_is_revoked_while_no_engine_answers(host, second_engine, key):
     assert host.converge(**blind, clients=[bob])["summary"]["models"] == ["chat", "b"]
 
     assert (len(host.engine.seen), len(second_engine.seen)) == asked
-    eventually(lambda: host.ask(body={}, key=ALICE["key"]).status == 401)
+    wait_for(lambda: host.ask(body={}, key=ALICE["key"]).status == 401)
     assert host.ask(body={"model": "bee"}, key=bob["key"]).json()["engine"] == second_engine.port
 
 

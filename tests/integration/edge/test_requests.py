@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from tests.integration.edge.rig import CHAT, DOMAIN, ENGINE_KEY, Engine, Host, eventually, free_port
+from lab.system import free_port, wait_for
+from tests.integration.edge.rig import CHAT, DOMAIN, ENGINE_KEY, Engine, Host
 
 AWKWARD_KEYS = ["sk-ab$cd", "$abcd", "sk-ab #cd", "a\"b\\n'c;{}", "~^.*", "default", "k" * 1000, "\\" * 1000]
 ALICE = {"name": "alice", "key": "sk-Alice-0123456789"}
@@ -123,7 +124,7 @@ def test_cors_admits_only_the_listed_origin(edge):
 def test_the_log_names_the_client_but_no_key_or_prompt(edge):
     edge.ask("/v1/responses?key=in-the-query", {"input": "a private prompt"}, key=ALICE["key"])
     edge.ask('/last"é', {}, key="")
-    served, refused = eventually(lambda: edge.log()[-1]["path"] == '/last"' and edge.log()[-2:])
+    served, refused = wait_for(lambda: edge.log()[-1]["path"] == '/last"' and edge.log()[-2:])
     assert [served[name] for name in ("client", "status", "model", "path")] == ["alice", 200, "chat", "/v1/responses"]
     assert 0 <= served["first_byte_s"] <= served["duration_s"] + 0.01
     assert [refused[name] for name in ("client", "status", "method", "first_byte_s")] == ["", 404, "POST", None]
@@ -165,7 +166,7 @@ def test_limits_count_for_each_key_alone(host, models):
         assert (refused.status, refused.headers["Retry-After"]) == (429, "1")
         assert host.ask(body={}).status == 200
         host.engine.go_on.set()
-        eventually(lambda: host.ask(body={}, key=single["key"]).status == 200)
+        wait_for(lambda: host.ask(body={}, key=single["key"]).status == 200)
 
 
 def test_the_edge_drops_an_idle_connection_before_the_engine_does(host):
@@ -184,7 +185,7 @@ def test_a_gap_gives_503_with_retry_after(host):
     for reply in (host.ask(body={}), host.ask("/health")):
         assert (reply.error(), reply.headers["Retry-After"]) == ((503, "engine_unavailable"), "10")
     host.engine = Engine(port=host.engine.port)
-    eventually(lambda: host.ask(body={}).status == 200)
+    wait_for(lambda: host.ask(body={}).status == 200)
 
 
 def test_a_port_that_has_just_opened_takes_all_the_traffic(host):

@@ -5,7 +5,6 @@ import secrets
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -13,19 +12,13 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.cgroups import find_container, kill_container
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.victims import victims
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import Workload, register
+from lab.system import wait_for
 
 MOUNTS = Path("/sys/fs/cgroup")
 V2 = MOUNTS if (MOUNTS / "cgroup.controllers").exists() else MOUNTS / "unified"
 OURS, THEIRS = "a" * 64, "b" * 64
 # It ignores SIGTERM, as a loading vLLM does, and keeps forking children that leave its process group.
 STUBBORN = "trap '' TERM; for n in $(seq 40); do setsid sleep 120 & sleep 0.01; done; wait"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 class Tree:
@@ -58,7 +51,7 @@ def tree(request, tmp_path):
         os.kill(pid, signal.SIGKILL)
     for process in tree.processes:
         process.wait()
-    eventually(lambda: not tree.pids())
+    wait_for(lambda: not tree.pids())
     for folder, _, _ in os.walk(top, topdown=False):
         Path(folder).rmdir()
 
@@ -68,10 +61,10 @@ def test_a_whole_container_ends_and_its_neighbour_lives(tree, place):
     neighbour = tree.start(place.format(THEIRS))
     nested = tree.start(place.format(OURS) + "/worker")
     engine = tree.start(place.format(OURS), STUBBORN)
-    eventually(lambda: len(tree.pids(place.format(OURS))) > 3)
+    wait_for(lambda: len(tree.pids(place.format(OURS))) > 3)
     assert kill_container(OURS, tree.root)
     assert (engine.wait(60), nested.wait(60)) == (-signal.SIGKILL, -signal.SIGKILL)
-    eventually(lambda: not tree.pids(place.format(OURS)))
+    wait_for(lambda: not tree.pids(place.format(OURS)))
     assert neighbour.poll() is None
     assert not kill_container(OURS, tree.root)
 

@@ -3,7 +3,6 @@ import os
 import signal
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.snapshot import Options, ensure_snapshot
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.source import parse_source
 from lab.hub import Faults, Hub
+from lab.system import wait_for
 
 
 class World:
@@ -67,7 +67,7 @@ class World:
         self.fault(rate=100_000)
         result = self.ensure(wait=0, **arguments)
         first = Path(result["path"]) / self.shards[0]
-        self.until(lambda: first.exists() and any(path.stat().st_size for path in self.partials()))
+        wait_for(lambda: first.exists() and any(path.stat().st_size for path in self.partials()))
         return result
 
     def processes(self):
@@ -86,14 +86,7 @@ class World:
         for pid, argv in self.processes().items():
             if not argv.endswith("transfer\0"):
                 os.kill(pid, signal.SIGKILL)
-        self.until(lambda: not self.processes())
-
-    @staticmethod
-    def until(condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        wait_for(lambda: not self.processes())
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._job import Jo
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.prune import prune_snapshots
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.transfer import environment
+from lab.system import wait_for
 
 
 def test_progress_is_reported_the_token_stays_hidden_and_a_later_run_rejoins(world, monkeypatch):
@@ -20,7 +21,7 @@ def test_progress_is_reported_the_token_stays_hidden_and_a_later_run_rejoins(wor
     monkeypatch.setenv("HF_XET_HIGH_PERFORMANCE", "1")
     world.start_slowly(token="hf_canary")
     progress = re.compile(r"acme/tiny: downloaded [\d.]+ .iB of 3\.0 MiB, [\d.]+ .iB/s, \d+ (s|min) left")
-    world.until(lambda: progress.fullmatch(world.ensure(wait=0)["progress"]))
+    wait_for(lambda: progress.fullmatch(world.ensure(wait=0)["progress"]))
 
     processes = world.processes()
     environments = "".join(Path(f"/proc/{pid}/environ").read_text() for pid in processes)

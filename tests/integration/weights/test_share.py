@@ -10,6 +10,7 @@ import requests
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache import RepoCache
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.share import Share
+from lab.system import wait_for
 
 TOKEN = "one-time-token-0123456789"
 
@@ -56,7 +57,7 @@ def test_an_unused_offer_ends_and_damage_on_the_first_node_is_caught(world, port
     with pytest.raises(SparkedgeError, match="wrong checksum"):
         world.ensure(revision=first["commit"], endpoint=endpoint, token=TOKEN, cache=world.folder / "peer")
     os.utime(Share("127.0.0.1", port, TOKEN).grant, (0, 0))
-    world.until(lambda: not world.processes())
+    wait_for(lambda: not world.processes())
 
 
 def test_refusals(world, port):
