@@ -8,11 +8,17 @@ from lab.system import wait_for
 from lab.topology import HOSTS
 
 NODES = ("spark5", "spark6")
+STATE = "/var/lib/sparkedge/state.json"
 
 
 @pytest.fixture
 def containers(machine):
     return lambda: [machine(node).check_output("docker ps --quiet --filter name=sparkedge-split") for node in NODES]
+
+
+@pytest.fixture
+def releases(machine):
+    return lambda: [json.loads(machine(node).file(STATE).content)["current"] for node in NODES]
 
 
 def fabric_address(host):
@@ -85,12 +91,21 @@ def test_the_group_recovers_after_a_rank_is_killed(client, machine, containers):
     assert all(new not in ("", old) for new, old in zip(containers(), before))
 
 
-def test_the_group_rolls_back_as_one(play, client, machine):
-    def releases():
-        return [json.loads(machine(node).file("/var/lib/sparkedge/state.json").content)["current"] for node in NODES]
-
+def test_the_group_rolls_back_as_one(play, client, releases):
     before = releases()
     run = play("site.yml", fails=True, cluster_env={"PYTHONHOME": "/nowhere"}, spark_vllm_memory_wait_seconds=20)
     assert "The last good deployment is serving" in run.text
     assert releases() == before
     wait_for(lambda: client.chat("split").status == 200, "an answer")
+
+
+def test_the_group_goes_back_on_purpose_and_stays_there(play, client, releases, containers):
+    before, change = releases(), {"cluster_env": {"MARK": "next"}}
+    play("site.yml", **change)
+    wait_for(lambda: all(new != old for new, old in zip(releases(), before)), "both ranks to keep the new release")
+    play("playbooks/rollback.yml")
+    assert releases() == before
+    running = containers()
+    assert "was rolled back from" in play("site.yml", **change).text
+    assert (releases(), containers()) == (before, running)
+    assert client.chat("split").status == 200

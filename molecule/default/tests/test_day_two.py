@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tools.awx_job import launch
+
 
 @pytest.fixture(scope="module")
 def report(play):
@@ -64,3 +66,13 @@ def test_the_benchmark_writes_figures_and_shows_the_key_nowhere(play, spark, cli
     assert "--max-concurrency=1" in visible
     assert client.environment["OPENAI_API_KEY"] not in visible + run.output + written
     assert not any(private in written for private in (groups["spark"][0], "mirror.lab", "/srv"))
+
+
+def test_the_benchmark_runs_as_an_awx_job(inventory, client):
+    answers = {"streams": "2", "prompt_tokens": 16, "output_tokens": 4}
+    job = launch("benchmark", inventory, {}, {f"spark_vllm_bench_{name}": value for name, value in answers.items()})
+
+    assert job.status == "successful", job.output[-8000:]
+    [model] = job.artifacts["sparkedge_bench"]["models"]
+    assert [(each["streams"], each["tokens_per_second"] > 0) for each in model["runs"]] == [(2, True)]
+    assert client.environment["OPENAI_API_KEY"] not in job.record

@@ -1,38 +1,23 @@
 """The manual's examples and links, against the code that they describe."""
 
 import re
-import shlex
 import subprocess
 
 import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from markdown_it import MarkdownIt
 
 from ansible_collections.sparkedge.inference.plugins.filter.resolve_models import FilterModule
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse as parse_edge
 from lab.system import CHECKOUT
 from tests.unit.specs.examples import faults, mappings_in
 from tools import specs
+from tools.manual import PAGES, SHELLS, examples, title, tokens
 
-PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md"), *CHECKOUT.glob("roles/*/README.md")])
 VARIABLES = specs.variables()
 TASKS = [specs.load_yaml(path.read_text()) for path in CHECKOUT.glob("roles/*/tasks/*.yml")]
 FACTS = {name for task in mappings_in(TASKS) for name in task.get("ansible.builtin.set_fact", {})}
 OUR_NAME = re.compile(rf"(?<![\w.-])(?:{'|'.join(specs.ROLES)})_[a-z_]*[a-z]\b(?!\*)")
 resolve_models = FilterModule().filters()["resolve_models"]
-
-
-def title(page):
-    return str(page.relative_to(CHECKOUT))
-
-
-def tokens(page):
-    return MarkdownIt("commonmark").enable("table").parse(page.read_text())
-
-
-def examples(*languages):
-    fences = [(page, token) for page in PAGES for token in tokens(page) if token.info in languages]
-    return [pytest.param(token.content, id=f"{title(page)}:{token.map[0] + 1}") for page, token in fences]
 
 
 def anchors(page):
@@ -82,22 +67,19 @@ def check_variables(given):
         parse_edge(needed | edge)
 
 
-@pytest.mark.parametrize("example", examples("yaml"))
+@pytest.mark.parametrize("example", examples("yaml"), ids=str)
 def test_a_yaml_example_is_accepted(example):
     modules = {f"sparkedge.inference.{path.stem}": path for path in specs.plugins("modules")}
-    for mapping in mappings_in(specs.load_yaml(example)):
+    for mapping in mappings_in(specs.load_yaml(example.text)):
         check_variables(mapping)
         for name in mapping.keys() & modules.keys():
             assert faults(specs.options(modules[name]), mapping[name] or {}) == []
 
 
-@pytest.mark.parametrize("example", examples("sh", "bash", "console"))
+@pytest.mark.parametrize("example", examples(*SHELLS), ids=str)
 def test_a_shell_example_parses_and_names_real_files(example):
-    prompted = re.findall(r"^\$ (.*)", example.replace("\\\n", ""), re.MULTILINE)
-    script = "\n".join(prompted) or example.replace("\\\n", "")
-    subprocess.run(["bash", "-n"], input=script, text=True, check=True)
-    for line in re.findall(r"^(?:\w+=\S+ )*((?:ansible-playbook|lab/|bin/).*)", script, re.MULTILINE):
-        words = shlex.split(line, comments=True)
+    subprocess.run(["bash", "-n"], input=example.script, text=True, check=True)
+    for words in (words for words in example.commands if words[0].startswith(("ansible-playbook", "lab/", "bin/"))):
         for word in words:
             if re.fullmatch(r"site\.yml|(awx|bin|lab|playbooks)/[\w./-]+", word):
                 assert (CHECKOUT / word).exists(), word

@@ -1,0 +1,72 @@
+"""The manual's plays and playbook commands, run in the lab. Only what names a host, a model or a key is replaced."""
+
+import itertools
+import shlex
+
+import pytest
+
+from lab.topology import HOSTS
+from tools import manual
+
+KEY = "sk-FromTheManual0123456789abcdef"
+PLAYS = {example.page.parent.name: example for example in manual.examples("yaml") if "hosts:" in example.text}
+# The commands for an installed collection are in test_shipped.py, and the one for AWX in tests/packaging.
+COMMANDS = dict.fromkeys(
+    shlex.join(words[1:])
+    for example in manual.examples(*manual.SHELLS)
+    for words in example.commands
+    if words[0] == "ansible-playbook" and words[1].startswith(("site.yml", "playbooks/"))
+)
+SHOWN = {
+    "site.yml": "/v1/chat/completions",
+    "playbooks/plan.yml": "qwen3",
+    "playbooks/clients.yml": "Codex CLI with qwen36",
+}
+_marks = itertools.count()
+
+
+def models(mark="first"):
+    entry = {"name": "qwen36", "repo": "distilbert/distilgpt2", "image": "{{ lab_standin_image }}"}
+    return [{**entry, "vllm_args": "{{ lab_vllm_args | combine({'max_model_len': 512}) }}", "env": {"MARK": mark}}]
+
+
+def running_mark(spark):
+    return spark.check_output("docker exec $(docker ps --quiet --filter name=sparkedge-qwen36) printenv MARK")
+
+
+def test_each_role_stands_alone(play, client, groups, tmp_path):
+    assert set(PLAYS) == {"edge_nginx", "spark_guard", "spark_vllm"}
+    playbook = tmp_path / "roles.yml"
+    playbook.write_text("".join(PLAYS[role].text for role in ("spark_guard", "spark_vllm", "edge_nginx")))
+    spark, edge = (HOSTS[groups[name][0]] for name in ("spark", "edge"))
+    ours = {
+        "spark_guard_floor_gib": 1,
+        "spark_vllm_models": models(),
+        "spark_vllm_api_key": KEY,
+        "spark_vllm_allowed_networks": [edge.address()],
+        "vault_engine_key": KEY,
+        "edge_nginx_domain": edge.public_name,
+        "edge_nginx_acme_email": "ops@lab.test",
+        "edge_nginx_backends": [{"name": "qwen36", "servers": [f"{spark.address()}:8000"]}],
+    }
+
+    play(str(playbook), **ours)
+
+    assert client.chat("qwen36", key=KEY).status == 200
+    assert play(str(playbook), **ours).changed == 0
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_runs(command, play, spark, client, groups):
+    playbook, *arguments = shlex.split(command.replace("spark1", groups["spark"][0]))
+    if playbook == "playbooks/rollback.yml":
+        play("site.yml", "--limit=spark", spark_vllm_models=models(f"change-{next(_marks)}"))
+    if playbook == "playbooks/bench.yml":
+        # The stand-in has no `vllm bench`. The default scenario runs the real one.
+        arguments.append("--check")
+
+    run = play(playbook, *arguments, spark_vllm_models=models())
+
+    assert "--check" in arguments or SHOWN.get(playbook, "") in run.text
+    assert running_mark(spark) == "first"
+    assert client.chat("qwen36", key=KEY).status == 200
