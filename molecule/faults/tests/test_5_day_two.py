@@ -18,6 +18,7 @@ def test_status_shows_every_host(deploy, play):
         "small on port 8000: answered",
         "SmolLM2-135M-Instruct at",
         "guard: armed",
+        "locking its memory takes CAP_IPC_LOCK",  # which the lab's hosts lack
         "edge edge2",
     ):
         assert words in screen

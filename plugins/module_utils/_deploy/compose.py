@@ -15,6 +15,7 @@ from .._settings.flags import to_argv
 COMPILED = CACHE / "compiled"
 EXTRA_FILES = CACHE / "extra"
 CHAT_TEMPLATE = "chat_template.jinja"
+SHARED_MEMORY = "16g"
 HUB_MOUNT, FOLDER_MOUNT, CACHE_MOUNT = "/models/hub", "/models/local", "/cache"
 # To vLLM an empty list allows every domain, so the default is one that cannot exist.
 NO_MEDIA_DOMAINS = ["media.invalid"]
@@ -47,7 +48,9 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping
         "restart": "no",
         "network_mode": "host",
         "ipc": "host",
-        "shm_size": "16gb",
+        "shm_size": SHARED_MEMORY,
+        # With the host's IPC alone, that size is ignored and a killed engine leaves its segments in the host's memory.
+        "tmpfs": [f"/dev/shm:size={SHARED_MEMORY},mode=1777,exec"],
         "oom_score_adj": 1000,
         "command": [*map(_literal, _command(release, cache_dir)), "--port", port],
         "environment": {

@@ -14,7 +14,9 @@ from .._engine.state import load_state
 from .._engine.status import model_statuses
 from .._engine.unit_hooks import GUARD_UNIT
 from .._errors import SparkedgeError
+from .._files import read_document
 from .._guard.incidents import read_incidents
+from .._guard.service import ARMED
 from .._host.faults import hardware_faults
 from .._host.gpu import gpu_facts
 from .._http import Endpoint
@@ -58,6 +60,7 @@ def _examine(models: list[dict[str, Any]], settings: Settings) -> dict[str, Any]
         *(line for model, (_, said) in zip(models, trials) for line in _model_lines(model, said)),
         f"memory: {used:.1f} of {memory['MemTotal']:.1f} GiB in use, {budgets:.1f} forecast for the models",
         f"guard: {guard}, floor {settings.floor_gib:g} GiB, {memory['MemAvailable']:.1f} GiB available",
+        *(f"  {warning}" for warning in (read_document(ARMED) or {}).get("warnings", {}).values()),
         f"incidents in {INCIDENT_DAYS} days: {len(incidents)}",
         *(
             f"  {time.strftime('%F %T', time.localtime(item['time']))} {item['kind']}: {item['summary']}"
