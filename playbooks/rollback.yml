@@ -5,7 +5,6 @@
   hosts: spark
   become: true
   gather_facts: false
-  any_errors_fatal: true
   serial: 1
   tasks:
     - name: Roll back

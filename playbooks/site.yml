@@ -1,10 +1,12 @@
 ---
 # Refuse, then prepare, then switch, then prove. Nothing changes until both preflights have passed.
+# any_errors_fatal ends a play at an unreachable host, and max_fail_percentage ends the run with it.
 - name: Check the Sparks
   hosts: spark
   become: true
   gather_facts: false
   any_errors_fatal: true
+  max_fail_percentage: 0
   tags: [spark_vllm, preflight]
   vars: &wiring
     spark_vllm_hosts: "{{ groups['spark'] }}"
@@ -20,6 +22,7 @@
   become: true
   gather_facts: false
   any_errors_fatal: true
+  max_fail_percentage: 0
   tags: [edge_nginx, preflight]
   tasks:
     - name: Run the preflight
@@ -34,6 +37,7 @@
   become: true
   gather_facts: false
   any_errors_fatal: true
+  max_fail_percentage: 0
   tags: [spark_vllm]
   vars: *wiring
   tasks:
@@ -46,8 +50,7 @@
   hosts: spark
   become: true
   gather_facts: false
-  any_errors_fatal: true
-  serial: 1
+  serial: 1  # with any_errors_fatal, Ansible would go on to the next Spark after one became unreachable
   tags: [spark_vllm]
   vars: *wiring
   tasks:

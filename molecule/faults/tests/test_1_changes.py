@@ -91,11 +91,24 @@ def test_a_model_is_not_renamed_away_from_a_key_that_is_limited_to_it(play, mode
     assert engines.containers() == before
 
 
-def test_a_key_is_revoked_while_the_spark_does_not_answer(play, client, tmp_path):
-    away = tmp_path / "away.ini"
-    away.write_text("spark2 ansible_port=9")
-    run = play("site.yml", "--limit=edge", f"--inventory={away}", fails=True, edge_nginx_clients=[BOB])
-    assert "spark2 did not answer, so the edge keeps the engines that it had" in run.text
+@pytest.fixture
+def absent_spark(tmp_path):
+    """The option that adds a Spark which is not running."""
+    inventory = tmp_path / "absent.ini"
+    inventory.write_text("[spark]\nspark9\n")
+    return f"--inventory={inventory}"
+
+
+def test_an_unreachable_spark_stops_the_run_before_any_change(play, absent_spark):
+    run = play("site.yml", absent_spark, fails=True, edge_nginx_clients=[BOB])
+    assert (run.count("unreachable")["spark9"], run.changed) == (1, 0)
+    assert "Not serving: spark spark9." in play("playbooks/status.yml", absent_spark, fails=True).text
+
+
+def test_a_key_is_revoked_with_an_unreachable_spark_left_out(play, client, absent_spark):
+    run = play("site.yml", absent_spark, "--limit=!spark9", fails=True, edge_nginx_clients=[BOB])
+    assert "spark9 did not answer, so the edge keeps the engines that it had" in run.text
+    assert run.count("failed") == {"spark2": 0, "edge2": 1}
     assert (client.chat().status, client.chat(key=BOB["key"]).status) == (401, 200)
     play("site.yml", "--limit=edge")
     assert (client.chat().status, client.chat(key=BOB["key"]).status) == (200, 401)

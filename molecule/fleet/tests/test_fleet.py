@@ -102,6 +102,19 @@ def test_an_update_stops_at_the_first_host_that_fails(play, client, containers):
     assert {host: containers(host) for host in before} == before
 
 
+def test_an_update_and_a_rollback_stop_at_a_host_that_is_lost(play, containers, tmp_path):
+    """What froze one Spark would freeze the next."""
+    before = containers("spark4")
+    cut = "'-o ControlPath=none -o ProxyCommand=false' if 'at a time' in ansible_play_name else ''"
+    lost = tmp_path / "lost.json"
+    lost.write_text(json.dumps({"spark": {"hosts": {"spark3": {"ansible_ssh_extra_args": f"{{{{ {cut} }}}}"}}}}))
+    for playbook in ("site.yml", "playbooks/rollback.yml"):
+        run = play(playbook, f"--inventory={lost}", fails=True, fleet_embedder_env={"EDITION": "2"})
+        assert run.count("unreachable")["spark3"] == 1
+        assert "spark4" not in run.output.partition("at a time")[2].partition("PLAY RECAP")[0]
+        assert containers("spark4") == before
+
+
 def test_a_dead_replica_is_skipped(machine, client):
     machine("spark4").check_output("systemctl stop sparkedge-supervisor 'sparkedge-engine@*'")
     assert [client.chat("chat").status for _ in range(6)] == [200] * 6

@@ -145,6 +145,7 @@ argument_specs:
     short_description: Switch to the staged releases and prove the path
     description:
       - Follows C(prepare) in the same run. With C(serial=1) it is a rolling update.
+      - Leave C(any_errors_fatal) off in that play, or Ansible goes on to the next host after one became unreachable.
     options: {}
 
   discover:

@@ -10,4 +10,5 @@
   register: __spark_vllm_survey
   failed_when: false
   ignore_unreachable: true
+  ignore_errors: true  # or run_once ends the play at an unreachable host, whatever the line above says
   no_log: true
