@@ -16,10 +16,11 @@
     - name: Serve them
       ansible.builtin.import_role:
         name: sparkedge.inference.edge_nginx
+      # With defaults, because Ansible validates a role's arguments even when --tags leaves the role out.
       vars:
-        edge_nginx_backends: "{{ spark_vllm_backends }}"
-        edge_nginx_engine_key: "{{ spark_vllm_engine_key }}"
-        edge_nginx_keep_backends: "{{ spark_vllm_silent_hosts | length > 0 }}"
+        edge_nginx_backends: "{{ spark_vllm_backends | default([]) }}"
+        edge_nginx_engine_key: "{{ spark_vllm_engine_key | default('') }}"
+        edge_nginx_keep_backends: "{{ spark_vllm_silent_hosts | default([]) | length > 0 }}"
 
     - name: Fail if a Spark is missing from the picture
       ansible.builtin.fail:

@@ -69,7 +69,9 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping
         service["labels"] = {"sparkedge.group": release.group.id}
     if fabric and fabric["roce_devices"]:
         service.update(devices=["/dev/infiniband"], ulimits={"memlock": -1})
-    return json.dumps({"name": f"sparkedge-{port}", "services": {"vllm": service}}, indent=2, ensure_ascii=False) + "\n"
+    project = {"name": f"sparkedge-{port}", "services": {"vllm": service}}
+    # Sorted, because this text names the release, and the order of an entry's keys must not restart an engine.
+    return json.dumps(project, indent=2, ensure_ascii=False, sort_keys=True) + "\n"
 
 
 def _command(release: Release, cache_dir: Path) -> list[str]:

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
 
 
 def service(release, gpu=True, fabric=None):
@@ -21,6 +21,13 @@ def test_the_engine_serves_the_snapshot_by_path_under_its_names(make_release):
     command = service(make_release("chat-1", aliases=["gpt-4o"]))["command"]
     assert command[:3] == ["vllm", "serve", "/models/hub/models--org--model/snapshots/c0ffee"]
     assert "--served-model-name chat org/model gpt-4o" in " ".join(command)
+
+
+def test_a_release_that_is_read_back_renders_the_same_file(make_release):
+    """The file names the release, so a difference would restart the engine that a rollback brought back."""
+    flags = {"seed": 1, "limit_mm_per_prompt": {"video": 0, "image": 1}}
+    release = make_release("chat-1", env={"ZETA": "1", "ALPHA": "2"}, vllm_args=flags)
+    assert render_compose(load_release("chat-1"), Path("/hub"), True) == render_compose(release, Path("/hub"), True)
 
 
 def test_no_media_is_fetched_unless_a_domain_is_allowed(make_release):
