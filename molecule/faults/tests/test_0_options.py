@@ -1,5 +1,6 @@
 """The options that the other scenarios leave at their defaults."""
 
+import json
 import secrets
 
 import pytest
@@ -37,6 +38,7 @@ def test_sudo_may_ask_for_a_password(play, model, client, sudo_password):
 def test_each_tag_runs_its_part_alone(play, model, engines, client):
     change = {"spark_vllm_models": model(env={"MARK": "tagged"}, aliases=["tagged"])}
     assert play("site.yml", "--tags=preflight", **change).changed == 0
+    assert "without skipping it" in play("site.yml", "--skip-tags=preflight", fails=True, **change).text
     assert play("site.yml", "--tags=spark_vllm", **change).count("changed")["edge2"] == 0
     assert engines.mark() == "tagged"
     assert play("site.yml", "--tags=edge_nginx").count("changed")["spark2"] == 0
@@ -70,6 +72,8 @@ def test_an_image_stays_pinned_until_an_update(deploy, engines, spark):
     assert engines.inspect()["Image"] == first
     deploy(image="mine:latest", variables={"spark_vllm_update": True})
     assert engines.inspect()["Image"] == second
+    deploy()
+    spark.check_output("docker image rm %s %s", first, second)
 
 
 def test_one_model_is_rolled_back_and_the_other_stays(play, model, spark, client):
@@ -84,3 +88,24 @@ def test_one_model_is_rolled_back_and_the_other_stays(play, model, spark, client
     assert client.chat("second").status == 200
     play("site.yml")
     assert "second" not in [each["id"] for each in client.request("/v1/models").json()["data"]]
+
+
+def test_the_address_the_probe_and_the_edges_options_take_effect(play, client, edge):
+    origin, address = "https://chat.example.org", HOSTS["spark2"].address()
+    options = {"edge_nginx_extra_routes": ["/version"], "edge_nginx_cors_origins": [origin]}
+    assert client.request("/version").status == 404
+    run = play("site.yml", spark_vllm_address=address, spark_vllm_probe_host="", **options)
+    assert "-> edge2" not in run.output.partition("Prove the path")[2].partition("PLAY")[0]
+    assert address in edge.check_output("nginx -T")
+    reply = client.request("/version", options=["--include", "--header", f"Origin: {origin}"])
+    assert (reply.status, f"access-control-allow-origin: {origin}" in reply.body.lower()) == (200, True)
+    play("site.yml")
+
+
+def test_a_profile_of_ones_own_is_deployed(play, engines, tmp_path):
+    profile = {"repo": "HuggingFaceTB/SmolLM2-135M-Instruct", "env": {"MARK": "profiled"}}
+    (tmp_path / "mine.yml").write_text(json.dumps(profile))
+    entry = {"name": "small", "profile": "mine", "image": "{{ lab_standin_image }}", "vllm_args": "{{ lab_vllm_args }}"}
+    play("site.yml", spark_vllm_models=[entry], spark_vllm_profile_dirs=[str(tmp_path)])
+    assert engines.mark() == "profiled"
+    play("site.yml")

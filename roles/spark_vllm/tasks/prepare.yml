@@ -1,4 +1,9 @@
 ---
+- name: Insist on the preflight
+  ansible.builtin.fail:
+    msg: The preflight finds the key, the ports and the budget that a release needs. Run again without skipping it.
+  when: __spark_vllm_budget is not defined
+
 - name: Arm the memory guard
   ansible.builtin.import_role:
     name: sparkedge.inference.spark_guard
