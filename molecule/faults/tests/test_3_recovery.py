@@ -33,14 +33,14 @@ def test_a_crash_loop_ends_and_stays_ended(engines, spark, play, reboot, client)
     assert engines.containers() == []
 
 
-def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark):
+def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark, deploy):
     (container,) = engines.containers()
     size = spark.check_output(f"docker exec {container} sh -c 'touch /dev/shm/segment && df -h --output=size /dev/shm'")
     spark.check_output("docker kill %s", container)
     assert size.split()[-1] == "16G"
     assert not spark.file("/dev/shm/segment").exists
     wait_for(lambda: engines.containers() not in ([], [container]), "a restart")
-    engines.wait_until_serving()
+    deploy(env={"MARK": "anew"})  # a switch clears the count of failures, which the next test reads
 
 
 def test_a_start_that_the_host_did_not_survive_counts_as_failed(engines, spark, reboot):
