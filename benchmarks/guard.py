@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from lab import commands, hosts, scenario
+from lab import commands, hosts, scenario, start
 from lab.system import CHECKOUT
 from lab.topology import host_named
 
@@ -23,7 +23,7 @@ FEWEST_TRIALS = 5
 
 def measure() -> Any:
     was_up = HOST in hosts.running()
-    hosts.up([HOST])
+    start.up([HOST])
     try:
         scenario.play(SCENARIO / "inventory", str(SCENARIO / "converge.yml"))
         install = "apt-get update && apt-get install --yes --no-install-recommends earlyoom"

@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from lab import hosts, scenario
+from lab import hosts, scenario, start
 from lab.system import CHECKOUT
 from lab.topology import HOSTS
 
@@ -45,7 +45,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--keep", action="store_true", help="leave the two hosts running")
     arguments = parser.parse_args()
-    hosts.up(MACHINES)
+    start.up(MACHINES)
     try:
         pairs = measure(arguments.rounds)
     finally:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lab import hosts, scenario
+from lab import hosts, scenario, start
 from lab.topology import HOSTS
 
 SPARK, EDGE = HOSTS["spark2"], HOSTS["edge2"]
@@ -55,7 +55,7 @@ def switch_downtime(inventory: Path, edition: int) -> float:
 
 def main() -> int:
     hosts.remove([SPARK, EDGE])
-    hosts.up([SPARK, EDGE])
+    start.up([SPARK, EDGE])
     try:
         with tempfile.TemporaryDirectory() as folder:
             inventory = Path(folder, "hosts")

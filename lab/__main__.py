@@ -6,10 +6,9 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from lab import commands, downloads, engines, hosts
+from lab import commands, engines, hosts, start
 from lab.system import LabError
 from lab.topology import host_named
 
@@ -40,23 +39,11 @@ def _at_terminal() -> bool:
     return os.isatty(0) and os.isatty(1)
 
 
-def _build() -> None:
-    with ThreadPoolExecutor() as pool:
-        jobs: list[Future[Any]] = [pool.submit(engines.publish, image) for image in engines.IMAGES]
-        jobs += [pool.submit(downloads.debian_packages, release) for release in downloads.RELEASES]
-        jobs += [pool.submit(fetch) for fetch in (downloads.models, downloads.wheels, downloads.client_libraries)]
-        for job in jobs:
-            job.result()
-
-
 def _control(options: argparse.Namespace) -> None:
     if options.action == "build":
-        _build()
+        start.build()
     elif options.action == "up":
-        with ThreadPoolExecutor() as pool:
-            building = pool.submit(_build)
-            hosts.up(options.hosts)
-            building.result()
+        start.up(options.hosts)
     elif options.action == "remove":
         hosts.remove(options.hosts)
     elif options.action == "restart":
