@@ -27,6 +27,7 @@ class Disk:
 
     def __init__(self, overlay: Mapping[str, str | None]) -> None:
         self._real_folders: dict[str, str] = {}
+        self._real_paths: dict[str, str] = {}
         self._overlay = {self._entry(str(Path(path).absolute())): text for path, text in overlay.items()}
         self._new_names: dict[str, set[str]] = {}
         for path, text in self._overlay.items():
@@ -50,21 +51,13 @@ class Disk:
         return entry in self._new_names or os.path.lexists(path)
 
     def link_target(self, path: str) -> str | None:
-        entry = self._entry(path)
-        try:
-            return None if entry in self._overlay else os.readlink(entry)
-        except OSError:
-            return None
+        return self._target(self._entry(path))
 
     def resolve(self, path: str) -> str:
         """The path with every link followed, as far as it leads."""
-        for _ in range(_MAX_LINKS):
-            path = self._entry(path)
-            target = self.link_target(path)
-            if target is None:
-                break
-            path = join(split(path)[0], target)
-        return path
+        if path not in self._real_paths:
+            self._real_paths[path] = self._follow(path)
+        return self._real_paths[path]
 
     def read(self, path: str, limit: int) -> str:
         """Raises OSError where nginx would fail to read it. Bytes that are not valid text survive as surrogates."""
@@ -83,6 +76,21 @@ class Disk:
             raise TooLargeError
         with open(path, "rb") as stream:
             return os.fsdecode(stream.read(status.st_size))
+
+    def _follow(self, path: str) -> str:
+        for _ in range(_MAX_LINKS):
+            path = self._entry(path)
+            target = self._target(path)
+            if target is None:
+                break
+            path = join(split(path)[0], target)
+        return path
+
+    def _target(self, entry: str) -> str | None:
+        try:
+            return None if entry in self._overlay else os.readlink(entry)
+        except OSError:
+            return None
 
     def _entry(self, path: str) -> str:
         """One spelling for each directory entry: links are followed in the folder, but not in the last name."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +62,19 @@ class Tree:
         return _find(self.directives, names)
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A growing tree holds no garbage, and searching it again and again takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@collector_paused()
 def load(config: Path, overlay: Mapping[str, str | None] | None = None) -> Tree:
     """Read `config` as if each path in `overlay` held that text, or had been removed where the text is None."""
     includes = Includes(str(config.absolute()), Disk(overlay or {}))

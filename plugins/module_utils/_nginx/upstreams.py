@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import SparkedgeError
-from .tree import Directive, Tree, load, lower, printable
+from .tree import Directive, Tree, collector_paused, load, lower, printable
 
 _CONTEXTS = ("http", "stream")  # Each has names of its own.
 _PASSES = frozenset(f"{protocol}_pass" for protocol in ("proxy", "fastcgi", "grpc", "memcached", "scgi", "uwsgi"))
@@ -53,6 +53,7 @@ def problems(tree: Tree) -> list[str]:
     return [printable(problem) for problem in dict.fromkeys(found)]
 
 
+@collector_paused()
 def check(config: Path, overlay: Mapping[str, str | None], enforce: bool) -> dict[str, Any]:
     """The result of the module nginx_upstream_check."""
     try:
