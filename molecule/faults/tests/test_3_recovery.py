@@ -40,6 +40,7 @@ def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark, deploy):
     assert size.split()[-1] == "16G"
     assert not spark.file("/dev/shm/segment").exists
     wait_for(lambda: engines.containers() not in ([], [container]), "a restart")
+    engines.wait_until_serving()
     deploy(env={"MARK": "anew"})  # a switch clears the count of failures, which the next test reads
 
 
