@@ -64,7 +64,7 @@ class Tree:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A growing tree holds no garbage, and searching it again and again takes a third of the time."""
+    """A growing tree holds no garbage, yet the collector would spend a third of the time searching it."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
