@@ -35,6 +35,10 @@ options:
     description: The image's name with a tag or a digest, or its ID.
     type: str
     required: true
+  name:
+    description: The model that the image is for. It is only returned, so that a loop's results can be told apart.
+    type: str
+    version_added: 0.2.0
   vllm_args:
     description: Flags of C(vllm serve), with underscores or dashes.
     type: dict
@@ -76,6 +80,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+name:
+  description: O(name), as it was given.
+  returned: success
+  type: str
+  version_added: 0.2.0
 id:
   description: The image's ID, or V(null) in check mode where it is still to be pulled.
   returned: when finished
@@ -113,6 +122,7 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "image": {"type": "str", "required": True},
+            "name": {"type": "str"},
             "vllm_args": {"type": "dict", "default": {}},
             "env": {"type": "dict", "default": {}},
             "model_config": {"type": "dict"},
@@ -122,8 +132,9 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    wait = math.inf if module.params["wait"] is None else module.params["wait"]
-    finish(module, lambda: prepare_image(**{**module.params, "wait": wait}, check_mode=module.check_mode))
+    options = {**module.params, "wait": math.inf if module.params["wait"] is None else module.params["wait"]}
+    name = options.pop("name")
+    finish(module, lambda: {"name": name, **prepare_image(**options, check_mode=module.check_mode)})
 
 
 if __name__ == "__main__":

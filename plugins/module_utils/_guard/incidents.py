@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,15 @@ INCIDENTS = STATE / "incidents"
 KEPT_OF_EACH_KIND = 20
 
 
+@dataclass(frozen=True)
+class Incident:
+    time: float
+    kind: str
+    subject: str
+    summary: str
+    stored: Mapping[str, Any] = field(default_factory=dict)  # the whole file, whose other keys depend on the kind
+
+
 def record(kind: str, subject: str, summary: str, *, folder: Path = INCIDENTS, **details: Any) -> None:
     """`summary` is one sentence. It goes to failed runs and to the webhook, so it must hold no secret."""
     path = folder / f"{time.time_ns()}-{kind}.json"
@@ -26,15 +37,15 @@ def record(kind: str, subject: str, summary: str, *, folder: Path = INCIDENTS, *
         old.unlink(missing_ok=True)
 
 
-def read_incidents(since: float = 0.0, folder: Path = INCIDENTS) -> list[dict[str, Any]]:
-    """Oldest first. Each has `time`, `kind`, `subject` and `summary`. Files that cannot be read are left out."""
+def read_incidents(since: float = 0.0, folder: Path = INCIDENTS) -> list[Incident]:
+    """Oldest first. Files that cannot be read are left out."""
     incidents = []
     for path in folder.glob("*.json"):
         with suppress(OSError, SparkedgeError, KeyError, TypeError):
-            incident = read_document(path) or {}
-            if incident["time"] >= since and {"kind", "subject", "summary"} <= incident.keys():
-                incidents.append(incident)
-    return sorted(incidents, key=lambda incident: incident["time"])
+            stored = read_document(path) or {}
+            if stored["time"] >= since:
+                incidents.append(Incident(stored["time"], stored["kind"], stored["subject"], stored["summary"], stored))
+    return sorted(incidents, key=lambda incident: incident.time)
 
 
 def ended_by_guard(subject: str, since: float, patience_s: float = 2.0, folder: Path = INCIDENTS) -> str | None:
@@ -45,8 +56,8 @@ def ended_by_guard(subject: str, since: float, patience_s: float = 2.0, folder: 
     deadline = time.monotonic() + patience_s
     while True:
         for incident in reversed(read_incidents(since, folder)):
-            if (incident["kind"], incident["subject"]) == ("memory", subject):
-                return str(incident["summary"])
+            if (incident.kind, incident.subject) == ("memory", subject):
+                return incident.summary
         if time.monotonic() >= deadline:
             return None
         time.sleep(0.1)

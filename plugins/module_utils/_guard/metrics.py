@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._meminfo import GIB
+from .incidents import Incident
 from .protection import MEASURES
 
 Document = Mapping[str, Any]
@@ -15,7 +16,7 @@ DAY_S = 86400
 
 
 def render_metrics(
-    now: float, armed: Document | None, status: Document | None, incidents: Sequence[Document], undelivered: int | None
+    now: float, armed: Document | None, status: Document | None, incidents: Sequence[Incident], undelivered: int | None
 ) -> str:
     """`armed` and `status` are the guard's and the supervisor's files. `undelivered` is None without a webhook."""
     lines = [
@@ -59,11 +60,11 @@ def _deployment(status: Document) -> Iterator[str]:
     yield from _gauge("model_budget_bytes", "The memory planned for the model.", budgets)
 
 
-def _incidents(incidents: Sequence[Document], now: float) -> Iterator[str]:
+def _incidents(incidents: Sequence[Incident], now: float) -> Iterator[str]:
     # Gauges, because old incidents are deleted and a counter may never fall.
     times: dict[tuple[str, str], list[float]] = {}
     for incident in incidents:
-        times.setdefault((incident["kind"], incident["subject"]), []).append(incident["time"])
+        times.setdefault((incident.kind, incident.subject), []).append(incident.time)
     groups = [({"kind": kind, "subject": subject}, seen) for (kind, subject), seen in sorted(times.items())]
     latest = [(labels, max(seen)) for labels, seen in groups]
     yield from _gauge("incident_timestamp_seconds", "When the last such incident happened.", latest)

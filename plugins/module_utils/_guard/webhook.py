@@ -5,20 +5,19 @@ from __future__ import annotations
 import base64
 import re
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._http import Endpoint, NoAnswer
 from .._paths import STATE
+from .incidents import Incident
 from .service import log
 
 DELIVERED = STATE / "webhook.json"
 TIMEOUT_S = 10
-Incident = Mapping[str, Any]
 
 
 class Webhook:
@@ -44,24 +43,29 @@ class Webhook:
     def deliver(self, incidents: Sequence[Incident]) -> int:
         """Send those that have not been sent. Returns how many still wait."""
         # Each incident is ticked off by itself, since "everything after time T" fails when the clock is set back.
-        known = {incident["time"] for incident in incidents}
+        known = {incident.time for incident in incidents}
         saved = read_document(self._delivered)
         if saved is None:  # A new webhook wants no history.
             write_document(self._delivered, {"times": sorted(known)})
             return 0
         done = known.intersection(saved["times"])
         for incident in incidents:
-            if incident["time"] not in done:
+            if incident.time not in done:
                 if not self._accepts(incident):
                     break
-                done.add(incident["time"])
+                done.add(incident.time)
                 write_document(self._delivered, {"times": sorted(done)})
         return len(known - done)
 
     def _accepts(self, incident: Incident) -> bool:
         host = socket.gethostname()
-        fields = {key: incident[key] for key in ("time", "kind", "subject", "summary")}
-        body = {"format": 1, "text": f"{host}: {incident['summary']}", "host": host, **fields}
+        fields = {
+            "time": incident.time,
+            "kind": incident.kind,
+            "subject": incident.subject,
+            "summary": incident.summary,
+        }
+        body = {"format": 1, "text": f"{host}: {incident.summary}", "host": host, **fields}
         try:
             status = self._endpoint.request(self._path, body, self._headers).status
             complaint = "" if 200 <= status < 300 else f"answered {status}"

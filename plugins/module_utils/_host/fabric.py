@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,38 @@ from .._coerce import suggest
 from .._errors import SparkedgeError
 from .._meminfo import read_meminfo
 from .faults import broken_rdma
-from .links import Link, read_addresses, read_links
+from .links import Link
 
 FABRIC_MTU = 9000
 
 
-def find_fabric(interface: str | None = None, address: str | None = None) -> dict[str, Any]:
-    return describe_port(choose_port(read_links(read_addresses()), interface, address), address)
+@dataclass(frozen=True)
+class Twin:
+    """The other half of a QSFP port."""
+
+    interface: str
+    address: str
+    mtu: int
+
+
+@dataclass(frozen=True)
+class Fabric:
+    interface: str
+    address: str | None
+    network: str | None
+    mtu: int
+    link_up: bool
+    roce_devices: list[str]
+    why_tcp: str | None
+    twins: list[Twin]
+    env: dict[str, str]
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_wire(cls, result: Mapping[str, Any]) -> Fabric:
+        """From spark_fabric's result. Ansible has shown its warnings, and added keys of its own."""
+        known = {one.name: result[one.name] for one in fields(cls) if one.name not in ("twins", "warnings")}
+        return cls(**known, twins=[Twin(**twin) for twin in result["twins"]])
 
 
 def choose_port(links: Sequence[Link], interface: str | None = None, address: str | None = None) -> list[Link]:
@@ -46,7 +72,7 @@ def choose_port(links: Sequence[Link], interface: str | None = None, address: st
     return [chosen, *(link for link in links if link.socket == chosen.socket and link is not chosen)]
 
 
-def describe_port(port: Sequence[Link], address: str | None = None, root: Path = Path("/")) -> dict[str, Any]:
+def describe_port(port: Sequence[Link], address: str | None = None, root: Path = Path("/")) -> Fabric:
     main = port[0]
     own = next((own for own in main.addresses if not address or own.ip == _parse_address(address)), None)
     why_tcp = _why_tcp(main, root)
@@ -60,18 +86,18 @@ def describe_port(port: Sequence[Link], address: str | None = None, root: Path =
         "NCCL_SOCKET_IFNAME": f"={main.name}",
         **({"NCCL_IB_HCA": "=" + ",".join(devices)} if devices else {"NCCL_IB_DISABLE": "1"}),
     }
-    return {
-        "interface": main.name,
-        "address": str(own.ip) if own else None,
-        "network": str(own.network) if own else None,
-        "mtu": main.mtu,
-        "link_up": main.up,
-        "roce_devices": devices,
-        "why_tcp": why_tcp,
-        "twins": [{"interface": twin.name, "address": str(twin.addresses[0].ip), "mtu": twin.mtu} for twin in twins],
-        "env": env,
-        "warnings": _slow_spots(port, used) if devices else [],
-    }
+    return Fabric(
+        interface=main.name,
+        address=str(own.ip) if own else None,
+        network=str(own.network) if own else None,
+        mtu=main.mtu,
+        link_up=main.up,
+        roce_devices=devices,
+        why_tcp=why_tcp,
+        twins=[Twin(twin.name, str(twin.addresses[0].ip), twin.mtu) for twin in twins],
+        env=env,
+        warnings=_slow_spots(port, used) if devices else [],
+    )
 
 
 def _why_tcp(link: Link, root: Path) -> str | None:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from .._meminfo import read_meminfo
 from .._process import attempt
-from .gpu import gpu_facts, is_gb10
+from .gpu import Gpu, gpu_facts, is_gb10
 
 # A healthy GB10 works at 2,000 MHz or more even under the usual clock cap, and a stuck one near 800.
 STUCK_BELOW_MHZ = 1100
@@ -35,14 +34,14 @@ def broken_rdma(meminfo: Mapping[str, float]) -> str | None:
     )
 
 
-def stuck_clock(gpu: dict[str, Any] | None) -> str | None:
+def stuck_clock(gpu: Gpu | None) -> str | None:
     # Any GPU idles at a low clock, so only a busy one can be judged.
-    if not gpu or not is_gb10(gpu) or (gpu["busy_percent"] or 0) < BUSY_PERCENT:
+    if not gpu or not is_gb10(gpu) or (gpu.busy_percent or 0) < BUSY_PERCENT:
         return None
-    if not gpu["clock_mhz"] or gpu["clock_mhz"] >= STUCK_BELOW_MHZ:
+    if not gpu.clock_mhz or gpu.clock_mhz >= STUCK_BELOW_MHZ:
         return None
     return (
-        f"The GPU is {gpu['busy_percent']}% busy at only {gpu['clock_mhz']} MHz. A GB10 can stick in this state, and "
+        f"The GPU is {gpu.busy_percent}% busy at only {gpu.clock_mhz} MHz. A GB10 can stick in this state, and "
         "a reboot does not clear it: shut down and unplug the power supply from the mains for a minute."
     )
 

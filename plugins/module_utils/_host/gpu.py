@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Any
+from dataclasses import dataclass
 
 from .._process import attempt
 
 FIELDS = "name,driver_version,memory.total,memory.free,clocks.sm,clocks.max.sm,utilization.gpu"
 
 
-def gpu_facts() -> dict[str, Any] | None:
+@dataclass(frozen=True)
+class Gpu:
+    """A figure that the GPU does not report is None. A GB10 has no VRAM of its own and says [N/A] for its memory."""
+
+    name: str
+    driver: str
+    count: int
+    vram_gib: float | None
+    vram_free_gib: float | None
+    clock_mhz: int | None
+    max_clock_mhz: int | None
+    busy_percent: int | None
+
+
+def gpu_facts() -> Gpu | None:
     """The first GPU, or None where the driver does not answer."""
     return parse_gpus(ask_driver())
 
@@ -25,25 +39,17 @@ def ask_driver() -> str:
     return (result.stdout or result.stderr).strip()
 
 
-def parse_gpus(output: str) -> dict[str, Any] | None:
-    """A figure that the GPU does not report is None. A GB10 has no VRAM of its own and says [N/A] for its memory."""
+def parse_gpus(output: str) -> Gpu | None:
     rows = [[cell.strip() for cell in line.split(",")] for line in output.splitlines()]
     gpus = [row for row in rows if len(row) == len(FIELDS.split(",")) and row[1][:1].isdigit()]
     if not gpus:
         return None
     name, driver, *figures = gpus[0]
     total_mib, free_mib, clock, max_clock, busy = (int(cell) if cell.isdigit() else None for cell in figures)
-    return {
-        "name": name,
-        "driver": driver,
-        "count": len(gpus),
-        "vram_gib": round(total_mib / 1024, 2) if total_mib else None,
-        "vram_free_gib": round(free_mib / 1024, 2) if total_mib and free_mib is not None else None,
-        "clock_mhz": clock,
-        "max_clock_mhz": max_clock,
-        "busy_percent": busy,
-    }
+    vram_gib = round(total_mib / 1024, 2) if total_mib else None
+    vram_free_gib = round(free_mib / 1024, 2) if total_mib and free_mib is not None else None
+    return Gpu(name, driver, len(gpus), vram_gib, vram_free_gib, clock, max_clock, busy)
 
 
-def is_gb10(gpu: dict[str, Any] | None) -> bool:
-    return gpu is not None and "GB10" in gpu["name"]
+def is_gb10(gpu: Gpu | None) -> bool:
+    return gpu is not None and "GB10" in gpu.name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from ipaddress import IPv4Interface
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from .._errors import SparkedgeError
 from .._files import write_atomic
 from .._process import run
-from .fabric import FABRIC_MTU, choose_port, describe_port, find_fabric
+from .fabric import FABRIC_MTU, choose_port, describe_port
 from .links import Link, default_route_interfaces, read_addresses, read_links
 
 FILE = Path("etc/netplan/60-sparkedge-fabric.yaml")
@@ -24,15 +24,15 @@ def ensure_fabric(
     interface: str | None, address: str | None, addresses: Sequence[str], check_mode: bool
 ) -> dict[str, Any]:
     """The fabric's description, after `addresses` are in place."""
-    if not addresses:
-        return find_fabric(interface, address)
     links = read_links(read_addresses())
     port = choose_port(links, interface, address)
+    if not addresses:
+        return asdict(describe_port(port, address))
     planned = plan_addresses(port, addresses, links)
     changed = apply_addresses(planned, links, check_mode)
     own = str(planned[0].addresses[0].ip)
     if check_mode and changed:
-        return {**describe_port([*planned, *port[len(planned) :]], own), "changed": True}
+        return {**asdict(describe_port([*planned, *port[len(planned) :]], own)), "changed": True}
     # netplan returns before the link has come back from its change of MTU.
     deadline = time.monotonic() + (SETTLE_SECONDS if changed else 0)
     while True:
@@ -41,7 +41,7 @@ def ensure_fabric(
             break
         time.sleep(0.5)
     port = choose_port(links, planned[0].name)
-    return {**describe_port(port, own), "changed": changed}
+    return {**asdict(describe_port(port, own)), "changed": changed}
 
 
 def plan_addresses(

@@ -22,7 +22,7 @@ def draw_records(state: Path = STATE) -> dict[str, Any]:
         except SparkedgeError as error:
             warnings.append(f"Left out {path}: {error}")
     for incident in read_incidents(folder=state / "incidents"):
-        if incident.get("samples"):
-            moment = f"{datetime.fromtimestamp(incident['time'], timezone.utc):%Y%m%dT%H%M%S}"
-            pictures[f"incident-{moment}-{incident['subject']}.svg"] = draw(from_document(incident))
+        if incident.stored.get("samples"):
+            moment = f"{datetime.fromtimestamp(incident.time, timezone.utc):%Y%m%dT%H%M%S}"
+            pictures[f"incident-{moment}-{incident.subject}.svg"] = draw(from_document(incident.stored))
     return {"pictures": pictures, "warnings": warnings}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -52,6 +53,9 @@ class Manifest:
         """The files that are absent or have the wrong size."""
         return [file for file in self.files if not file.has_size(self.snapshot / file.name)]
 
+    def covers(self, include: Sequence[str]) -> bool:
+        return set(include) <= set(self.include)
+
     def is_whole(self) -> bool:
         return all(file.name in self.verified for file in self.files) and not self.missing()
 
@@ -60,7 +64,7 @@ def snapshot_path(cache_dir: Path, repo: str, commit: str) -> Path:
     return RepoCache(cache_dir, repo).snapshot(commit)
 
 
-def snapshot_is_whole(cache_dir: Path, repo: str, commit: str) -> bool:
-    """Every file was verified once and still has its size."""
+def snapshot_is_whole(cache_dir: Path, repo: str, commit: str, include: Sequence[str] = ()) -> bool:
+    """Every file, with those that `include` adds, was verified once and still has its size."""
     manifest = Manifest.read(RepoCache(cache_dir, repo), commit)
-    return manifest is not None and manifest.is_whole()
+    return manifest is not None and manifest.covers(include) and manifest.is_whole()

@@ -34,7 +34,7 @@ def resolve_manifest(
     One that was made with the Hub away is replaced when the snapshot needs a repair or a `thorough` check.
     """
     known = Manifest.read(cache, commit)
-    if known and set(include) <= set(known.include) and (known.from_hub or (known.is_whole() and not thorough)):
+    if known and known.covers(include) and (known.from_hub or (known.is_whole() and not thorough)):
         return known, []
     patterns = sorted({*include, *(known.include if known else ())})
     warnings = []

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._guard.incidents import Incident
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.metrics import render_metrics
 
 MONITORING = Path(__file__).parents[3] / "monitoring"
@@ -98,7 +99,7 @@ def test_prometheus_accepts_the_configuration():
 def test_prometheus_accepts_the_metrics_whatever_a_label_holds():
     model = {"name": "m", "release": "r", "repo": None, "commit": None, "image": 'a"b\\c\nd', "state": "serving"}
     status = {"time": 1.0, "models": [{**model, "failures": 0, "budget_gib": 85.2}]}
-    incidents = [{"time": time, "kind": "memory", "subject": "m"} for time in (1.0, 90000.0)]
+    incidents = [Incident(time, "memory", "m", "Why.") for time in (1.0, 90000.0)]
     text = render_metrics(100000.0, {"floor_gib": 6, "warnings": {"oom_score": "…"}}, status, incidents, 0)
     promtool("check", "metrics", stdin=text)
     assert {

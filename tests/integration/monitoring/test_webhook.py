@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._guard.incidents import Incident
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.webhook import Webhook
 
 
@@ -34,7 +35,7 @@ def server():
 
 
 def incidents(*times):
-    return [{"time": time, "kind": "memory", "subject": "qwen", "summary": "Why.", "consumers": []} for time in times]
+    return [Incident(time, "memory", "qwen", "Why.", {"consumers": []}) for time in times]
 
 
 def test_each_new_incident_goes_once_across_restarts_and_a_clock_set_back(server, tmp_path):

@@ -69,7 +69,7 @@ class Host:
 def test_who_is_ended(tmp_path, levels, killed):
     host = Host(tmp_path, "a", "b", "c")
     assert host.replay(*levels) == killed
-    assert [incident["subject"] for incident in host.incidents()] == killed
+    assert [incident.subject for incident in host.incidents()] == killed
 
 
 def test_the_floor_is_back_once_memory_is(tmp_path):
@@ -83,7 +83,7 @@ def test_a_shortage_with_nothing_of_ours_is_recorded_once_and_the_guard_stays_ar
     host = Host(tmp_path, "late")
     late = host.victims.pop()
     host.replay(20, 5, 4, 6.2, 5)
-    assert [(incident["kind"], incident["subject"]) for incident in host.incidents()] == [("low_memory", "host")]
+    assert [(incident.kind, incident.subject) for incident in host.incidents()] == [("low_memory", "host")]
     host.victims.append(late)
     assert host.replay(5) == ["late"]
 
@@ -179,7 +179,7 @@ def test_crashes_are_bounded_and_do_not_push_out_a_memory_incident(tmp_path):
     for count in range(25):
         incidents.record("crash", "qwen", str(count), folder=tmp_path)
     (tmp_path / "0-crash.json").write_text("{")
-    assert [item["summary"] for item in incidents.read_incidents(folder=tmp_path)] == ["Why.", *map(str, range(5, 25))]
+    assert [item.summary for item in incidents.read_incidents(folder=tmp_path)] == ["Why.", *map(str, range(5, 25))]
     assert incidents.ended_by_guard("qwen", 0, 0, tmp_path) == "Why."
     assert incidents.ended_by_guard("other", 0, 0, tmp_path) is None
     assert incidents.ended_by_guard("qwen", 2e10, 0, tmp_path) is None

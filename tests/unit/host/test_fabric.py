@@ -1,11 +1,14 @@
 """The fabric, on sysfs trees laid out as owners describe a Spark's. None was taken from real hardware."""
 
+import json
+from dataclasses import asdict
+
 import pytest
 import yaml
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._host import fabric, netplan
-from ansible_collections.sparkedge.inference.plugins.module_utils._host.group import group_problems
+from ansible_collections.sparkedge.inference.plugins.module_utils._host.group import Node, group_problems
 from ansible_collections.sparkedge.inference.plugins.module_utils._host.links import read_links
 
 CONNECTX = [
@@ -48,28 +51,36 @@ def describe(root, addresses=BOTH, interface=None, address=None):
 
 def test_both_halves_of_the_cabled_port_are_used(tmp_path):
     found = describe(build(tmp_path))
-    assert found["env"] == {
+    assert found.env == {
         "VLLM_HOST_IP": "10.10.0.1",
         "GLOO_SOCKET_IFNAME": "enp1s0f1np1",
         "NCCL_SOCKET_IFNAME": "=enp1s0f1np1",
         "NCCL_IB_HCA": "=rocep1s0f1,roceP2p1s0f1",
     }
-    assert found["twins"] == [{"interface": "enP2p1s0f1np1", "address": "10.10.1.1", "mtu": 9000}]
-    assert found["warnings"] == []
+    assert found.twins == [fabric.Twin("enP2p1s0f1np1", "10.10.1.1", 9000)]
+    assert found.warnings == []
+
+
+def test_a_fabric_is_read_back_from_a_registered_result(tmp_path):
+    found = describe(build(tmp_path))
+    result = json.loads(json.dumps({**asdict(found), "changed": False, "failed": False}))
+    del result["warnings"]
+    assert result["twins"] == [{"interface": "enP2p1s0f1np1", "address": "10.10.1.1", "mtu": 9000}]
+    assert fabric.Fabric.from_wire(result) == found
 
 
 def test_devices_named_mlx5_on_the_other_port(tmp_path):
     functions = [(slot, interface, f"mlx5_{number}") for number, (slot, interface, _) in enumerate(CONNECTX)]
     addresses = {"enp1s0f0np0": ["169.254.3.4/16", "10.10.0.2/24"], "enP2p1s0f0np0": ["10.10.1.2/24"]}
     found = describe(build(tmp_path, cabled="0", functions=functions), addresses)
-    assert (found["address"], found["roce_devices"]) == ("10.10.0.2", ["mlx5_0", "mlx5_2"])
+    assert (found.address, found.roce_devices) == ("10.10.0.2", ["mlx5_0", "mlx5_2"])
 
 
 @pytest.mark.parametrize("twin", [[], ["10.10.0.9/24"]], ids=["no address", "same subnet"])
 def test_a_twin_without_a_subnet_of_its_own_is_left_out(tmp_path, twin):
     found = describe(build(tmp_path, mtu=1500), {**BOTH, "enP2p1s0f1np1": twin})
-    assert found["roce_devices"] == ["rocep1s0f1"]
-    mtu, half = found["warnings"]
+    assert found.roce_devices == ["rocep1s0f1"]
+    mtu, half = found.warnings
     assert "MTU 1500" in mtu
     assert "enP2p1s0f1np1 is the other half" in half
 
@@ -77,7 +88,7 @@ def test_a_twin_without_a_subnet_of_its_own_is_left_out(tmp_path, twin):
 @pytest.mark.parametrize("hint", [{"interface": "enP7s7"}, {"address": "192.168.0.50"}, {"address": "192.168.0.50/24"}])
 def test_a_hint_chooses_an_ordinary_network(tmp_path, hint):
     found = describe(build(tmp_path), **hint)
-    assert (found["interface"], found["roce_devices"], found["env"]["NCCL_IB_DISABLE"]) == ("enP7s7", [], "1")
+    assert (found.interface, found.roce_devices, found.env["NCCL_IB_DISABLE"]) == ("enP7s7", [], "1")
 
 
 @pytest.mark.parametrize(
@@ -101,7 +112,7 @@ def test_with_no_roce_and_no_hint_the_lan_is_not_guessed(tmp_path):
 
 def test_a_broken_kernel_means_tcp(tmp_path):
     write(build(tmp_path) / "proc/meminfo", "MemTotal: 9 kB\nMemAvailable: 8 kB\nCmaTotal: 0 kB\nCmaFree: 3 kB")
-    assert "kho=off" in describe(tmp_path)["why_tcp"]
+    assert "kho=off" in describe(tmp_path).why_tcp
 
 
 def plan(root, addresses, interface=None):
@@ -152,7 +163,7 @@ SECOND = {"enp1s0f1np1": ["10.10.0.2/24"], "enP2p1s0f1np1": ["10.10.1.2/24"]}
 
 def node(root, addresses=SECOND, interface=None, image_id="sha256:a", commit="c1", **spark):
     found = describe(build(root, **spark), addresses, interface)
-    return {"host": root.name, "fabric": found, "image_id": image_id, "commit": commit}
+    return Node(root.name, found, image_id, commit)
 
 
 @pytest.mark.parametrize(

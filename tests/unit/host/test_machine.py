@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
@@ -23,7 +24,7 @@ def gb10(clock=2411, busy=0):
 def test_a_discrete_gpu_has_vram(programs):
     programs("nvidia-smi", H100)
     assert gpu.gpu_ready()
-    assert gpu.gpu_facts() == {
+    assert asdict(gpu.gpu_facts()) == {
         "name": "NVIDIA H100 80GB HBM3",
         "driver": "580.178.04",
         "count": 1,
@@ -36,11 +37,11 @@ def test_a_discrete_gpu_has_vram(programs):
 
 
 def test_a_gb10_has_none():
-    assert (gb10()["vram_gib"], gb10()["vram_free_gib"], gb10()["clock_mhz"]) == (None, None, 2411)
+    assert (gb10().vram_gib, gb10().vram_free_gib, gb10().clock_mhz) == (None, None, 2411)
 
 
 def test_warnings_between_the_rows_are_not_gpus():
-    assert gpu.parse_gpus(f"{H100}WARNING: infoROM is corrupted at gpu 0000:01:00.0\n{H100}")["count"] == 2
+    assert gpu.parse_gpus(f"{H100}WARNING: infoROM is corrupted at gpu 0000:01:00.0\n{H100}").count == 2
 
 
 @pytest.mark.parametrize("output", ["", NO_DRIVER, MISMATCH, "No devices were found\n"])
