@@ -21,13 +21,22 @@ _HEAD = """\
 
 A variable of type `raw` takes its value or that value as text, as INI inventories, surveys and `-e` give it."""
 
+_STEPS = """\
+## Steps of the roles
+
+The collection's own roles and playbooks call these, and your plays should not need them. `ansible-doc` shows their
+options and results."""
+
+_STEP_FRAGMENT = "sparkedge.inference.step"
+
 
 def render() -> str:
-    modules, filters = specs.plugins("modules"), specs.plugins("filter")
+    modules, filters = _for_people("modules"), _for_people("filter")
     index = [
         _index("Roles", "role", specs.ROLES),
         _index("Modules", "module", [path.stem for path in modules]),
         _index("Filters", "filter", [path.stem for path in filters]),
+        "- [Steps of the roles](#steps-of-the-roles), which you need not call",
     ]
     blocks = [_HEAD, "\n".join(index)]
     for role in specs.ROLES:
@@ -35,7 +44,22 @@ def render() -> str:
     for kind, paths in (("Module", modules), ("Filter", filters)):
         for path in paths:
             blocks += _plugin(kind, path)
+    blocks += [_STEPS, _table(("Step", "Kind", "Does"), _steps())]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _is_step(plugin: Path) -> bool:
+    return _STEP_FRAGMENT in _listed(specs.section(plugin, "DOCUMENTATION").get("extends_documentation_fragment"))
+
+
+def _for_people(folder: str) -> list[Path]:
+    return [path for path in specs.plugins(folder) if not _is_step(path)]
+
+
+def _steps() -> Iterator[tuple[str, ...]]:
+    for kind, folder in (("module", "modules"), ("filter", "filter")):
+        for path in filter(_is_step, specs.plugins(folder)):
+            yield f"`{path.stem}`", kind, _text(specs.section(path, "DOCUMENTATION")["short_description"] + ".")
 
 
 def _index(title: str, kind: str, names: Iterable[str]) -> str:
@@ -86,8 +110,8 @@ def _value(value: object) -> str:
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
-def _listed(description: str | list[str] | None) -> list[str]:
-    return [description] if isinstance(description, str) else description or []
+def _listed(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []
 
 
 def _text(description: str | list[str]) -> str:
