@@ -47,13 +47,14 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils._errors import SparkedgeError
+from ..module_utils._model.wire import Wire
 from ..module_utils._settings.models import resolve_models
 from ..plugin_utils._profiles import load_profiles, parse_entries
 
 
-def _resolve_models(entries: object, profile_dirs: object = None) -> list[dict[str, Any]]:
+def _resolve_models(entries: object, profile_dirs: object = None) -> list[Wire]:
     try:
-        return resolve_models(parse_entries(entries), load_profiles(profile_dirs))
+        return [entry.to_wire() for entry in resolve_models(parse_entries(entries), load_profiles(profile_dirs))]
     except SparkedgeError as error:
         message = str(error)
     raise AnsibleFilterError(message)  # outside the handler, where Ansible would print the message twice

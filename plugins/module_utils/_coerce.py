@@ -10,6 +10,7 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 
 from ._errors import SparkedgeError
@@ -26,6 +27,8 @@ def as_text(value: object, name: str) -> str:
     """One value as text, without the white space around it."""
     if value is None or isinstance(value, (bool, Mapping, list, tuple)):
         raise SparkedgeError(f"{name} must be text, not {value!r}.")
+    if isinstance(value, (float, datetime)):  # YAML reads 3.10 as 3.1, and spells a time of day its own way
+        raise SparkedgeError(f"{name} was read as a number or a time, which may not be what you typed. Put it in quotes.")
     return str(value).translate(_INVISIBLE).strip()
 
 

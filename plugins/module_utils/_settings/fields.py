@@ -7,8 +7,8 @@ from typing import Any
 
 from .._coerce import as_mapping, as_text, reject_unknown
 from .._errors import SparkedgeError
-
-_TASKS = {"generate": "generate", "chat": "generate", "embed": "embed", "embedding": "embed", "embeddings": "embed"}
+from .._model.entry import ExtraFile
+from .._model.task import TASKS
 
 
 def given_keys(typed: object, where: str) -> dict[str, Any]:
@@ -27,10 +27,10 @@ def as_served_name(value: object, where: str) -> str:
 
 
 def as_task(value: object, name: str) -> str:
-    task = _TASKS.get(as_text(value, name).lower())
-    if task is None:
-        raise SparkedgeError(f"{name} must be generate or embed, not {value!r}.")
-    return task
+    for task in TASKS.values():
+        if as_text(value, name).lower() in (task.name, *task.spellings):
+            return task.name
+    raise SparkedgeError(f"{name} must be {' or '.join(TASKS)}, not {value!r}.")
 
 
 def as_revision(value: object, name: str) -> str:
@@ -57,7 +57,7 @@ def as_chat_template(value: object, name: str) -> str:
     return "".join(str(value))  # a plain string, so that Ansible does not render the template itself
 
 
-def as_extra_file(item: object, where: str) -> dict[str, str]:
+def as_extra_file(item: object, where: str) -> ExtraFile:
     given = given_keys(item, f"Each of {where}")
     reject_unknown(given, ("name", "sha256", "url"), where)
     url = as_text(given.get("url", ""), f"{where}.url")
@@ -67,4 +67,4 @@ def as_extra_file(item: object, where: str) -> dict[str, str]:
         raise SparkedgeError(f"Each of {where} needs an http(s) `url` and a `sha256` of 64 hex digits.")
     if not re.fullmatch(r"\w[\w.+-]*", name):
         raise SparkedgeError(f"{where} has the name '{name}'. Give a plain file name as `name`.")
-    return {"url": url, "sha256": sha256, "name": name}
+    return ExtraFile(url, sha256, name)

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, reject_unknown, suggest
 from .._errors import SparkedgeError
+from .._model.entry import Entry
+from .._model.task import EMBED, GENERATE, TASKS
 from .environment import clean_env
 from .fields import as_chat_template, as_extra_file, as_folder, as_revision, as_served_name, as_task, given_keys
 from .flags import SIZING_FLAGS, clean_flags
@@ -48,28 +51,26 @@ _ROLE_OWNS = {
     "VLLM_API_KEY": "Set spark_vllm_api_key.",
 }
 _DEFAULT_UTILIZATION = 0.7
-_DEFAULT_EMBED_CONCURRENCY = 4
 
 
-def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """One whole, plain description for each entry of spark_vllm_models."""
+def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[Entry]:
     listed = as_list(entries, "spark_vllm_models")
     if not listed:
         raise SparkedgeError(
             "spark_vllm_models is empty. Name at least one model; to remove every model, run the teardown playbook."
         )
     models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles) for index, entry in enumerate(listed)]
-    _reject_repeats([model["name"] for model in models], "name")
-    _reject_repeats([name for model in models for name in model["served_names"]], "name or alias")
-    _reject_repeats([model["port"] for model in models if model["port"]], "port")
-    for model in models:
+    _reject_repeats([model.name for model in models], "name")
+    _reject_repeats([name for model in models for name in model.served_names], "name or alias")
+    _reject_repeats([model.port for model in models if model.port], "port")
+    for index, model in enumerate(models):
         # Where two entries share a repository, its id reaches the first.
-        if model["repo"] and not any(model["repo"] in other["served_names"] for other in models):
-            model["served_names"].insert(1, model["repo"])
+        if model.repo and not any(model.repo in other.served_names for other in models):
+            models[index] = replace(model, served_names=[model.served_names[0], model.repo, *model.served_names[1:]])
     return models
 
 
-def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
+def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
     if isinstance(typed, str) and not typed.lstrip().startswith("{"):
         typed = {"repo" if "/" in typed else "profile": typed}
     entry = given_keys(typed, where)
@@ -83,9 +84,9 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str
 
     flags = recipe["vllm_args"]
     pools = flags.get("runner") == "pooling" or "embed" in (flags.get("convert"), flags.get("task"))
-    task = recipe.get("task") or ("embed" if pools else "generate")
-    if not _is_sized(recipe) and task == "embed":
-        recipe["concurrency"] = _DEFAULT_EMBED_CONCURRENCY
+    task = TASKS[recipe.setdefault("task", (EMBED if pools else GENERATE).name)]
+    if not _is_sized(recipe) and task.concurrency:
+        recipe["concurrency"] = task.concurrency
     elif not _is_sized(recipe):
         flags["gpu_memory_utilization"] = _DEFAULT_UTILIZATION
     nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
@@ -96,21 +97,17 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> dict[str
     default_name = profile or (recipe.get("repo") or recipe["path"]).rpartition("/")[2]
     names = [entry.get("name", default_name), *as_list(entry.get("aliases"), f"{where}.aliases")]
     served_names = list(dict.fromkeys(as_served_name(name, where) for name in names))
-    return {
-        **dict.fromkeys(("repo", "path", "concurrency", "chat_template", *_ABOUT_THE_WEIGHTS)),
-        "revision": "main",
-        "extra_files": [],
-        "vllm_version": version_of_image(recipe["image"]),
+    recipe.setdefault("vllm_version", version_of_image(recipe["image"]))
+    return Entry(
         **recipe,
-        "name": re.sub(r"[^a-z0-9_.-]", "-", served_names[0].lower()),
-        "served_names": served_names,
-        "profile": profile,
-        "task": task,
-        "accept_risk": as_bool(entry.get("accept_risk", False), f"{where}.accept_risk"),
+        name=re.sub(r"[^a-z0-9_.-]", "-", served_names[0].lower()),
+        served_names=served_names,
+        profile=profile,
+        accept_risk=as_bool(entry.get("accept_risk", False), f"{where}.accept_risk"),
         # The second port of a model is 10000 higher.
-        "port": as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
-        "nodes": nodes,
-    }
+        port=as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
+        nodes=nodes,
+    )
 
 
 def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:

@@ -1,24 +1,19 @@
-"""The smallest real piece of work that a model can be asked for."""
+"""The smallest real piece of work that a model can be asked for. Each function returns the answer in words."""
 
 from __future__ import annotations
 
-from ._errors import SparkedgeError
-from ._http import Endpoint
+from .._errors import SparkedgeError
+from .._http import Endpoint
 
 # A thinking model may spend its whole allowance on reasoning, which proves the engine just as well.
 TEXT_FIELDS = ("content", "reasoning", "reasoning_content")
 
 
-def answer(endpoint: Endpoint, model: str, task: str = "generate", max_tokens: int = 16) -> str:
-    """What the model said to a streamed chat, or the size of its embedding."""
-    return _embed(endpoint, model) if task == "embed" else _chat(endpoint, model, max_tokens)
-
-
-def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
+def ask_chat(endpoint: Endpoint, model: str) -> str:
     body = {
         "model": model,
         "messages": [{"role": "user", "content": "Name three colours."}],
-        "max_tokens": max_tokens,
+        "max_tokens": 16,
         "temperature": 0,
         "stream": True,
     }
@@ -31,7 +26,7 @@ def _chat(endpoint: Endpoint, model: str, max_tokens: int) -> str:
     return text
 
 
-def _embed(endpoint: Endpoint, model: str) -> str:
+def ask_embedding(endpoint: Endpoint, model: str) -> str:
     reply = endpoint.expect("/v1/embeddings", {"model": model, "input": "Three colours."})
     vector = next((item.get("embedding") for item in reply.json().get("data") or ()), None)
     if not vector or not any(vector):

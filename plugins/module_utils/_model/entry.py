@@ -1,0 +1,69 @@
+"""An entry: one model as the user asked for it, laid over its profile."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .task import GENERATE
+from .wire import Wire, build, digest
+
+# These describe the model or judge its plan. The engine is the same whatever they say.
+_NOT_THE_ENGINE = ("accept_risk", "checkpoint_gib", "model_config", "profile", "published_speed", "vllm_version")
+
+
+@dataclass(frozen=True)
+class ExtraFile:
+    url: str
+    sha256: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    served_names: list[str] = field(default_factory=list)
+    image: str = ""
+    repo: str | None = None
+    path: str | None = None
+    revision: str = "main"
+    task: str = GENERATE.name
+    vllm_args: dict[str, Any] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    concurrency: int | None = None
+    port: int | None = None
+    nodes: list[str] = field(default_factory=list)
+    chat_template: str | None = None
+    extra_files: list[ExtraFile] = field(default_factory=list)
+    accept_risk: bool = False
+    profile: str | None = None
+    vllm_version: str | None = None
+    model_config: dict[str, Any] | None = None
+    checkpoint_gib: float | None = None
+    published_speed: Wire | None = None  # a profile's quotation, passed on as it is
+
+    @classmethod
+    def from_wire(cls, wire: Wire) -> Entry:
+        return build(cls, wire, extra_files=[build(ExtraFile, file) for file in wire.get("extra_files", ())])
+
+    def to_wire(self) -> Wire:
+        return asdict(self)
+
+    @property
+    def fingerprint(self) -> str:
+        """What the engine is asked to be. A key at its default is left out, so that a new key changes no old one."""
+        defaults = Entry(name="").to_wire()
+        asked = {key: value for key, value in self.to_wire().items() if value != defaults[key]}
+        return digest({key: value for key, value in asked.items() if key not in _NOT_THE_ENGINE})
+
+    @property
+    def source(self) -> str:
+        return self.path or f"{self.repo}@{self.revision}"
+
+    @property
+    def include(self) -> list[str]:
+        """Patterns for the repository's files that only these flags need."""
+        return ["consolidated*"] if self.vllm_args.get("load_format") == "mistral" else []
+
+    def runs_on(self, host: str) -> bool:
+        return not self.nodes or host in self.nodes
