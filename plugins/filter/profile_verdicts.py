@@ -49,7 +49,8 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils._budget.pool import Pool
 from ..module_utils._errors import SparkedgeError
-from ..plugin_utils._profiles import load_profiles, survey
+from ..plugin_utils._profile_verdicts import survey
+from ..plugin_utils._profiles import load_profiles
 
 
 def _profile_verdicts(pool: Mapping[str, Any], profile_dirs: object = None) -> dict[str, Any]:

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ..module_utils._budget.budget import assess, read_model
-from ..module_utils._budget.pool import Pool
-from ..module_utils._budget.report import LEGEND, columns, describe_pool, table, wrap
 from ..module_utils._coerce import as_list, as_text, parse_literal
 from ..module_utils._errors import SparkedgeError
-from ..module_utils._settings.models import resolve_models
 
 SHIPPED = Path(__file__).parents[2] / "roles" / "spark_vllm" / "profiles"
 
@@ -55,23 +50,3 @@ def parse_yaml(text: str | bytes, where: str) -> Any:
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         problem = getattr(error, "problem", None) or "save it as UTF-8 text"
         raise SparkedgeError(f"{where} is not valid YAML{place}: {problem}.") from None
-
-
-def survey(profiles: Mapping[str, Any], pool: Pool) -> dict[str, Any]:
-    """The forecast for each profile alone in the pool, as data and as a table."""
-    entries, rows, remarks = [], [], []
-    for name in sorted(profiles):
-        (model,) = resolve_models([{"profile": name}], profiles)
-        if model["model_config"] is None or model["checkpoint_gib"] is None:
-            remarks.append(f"{name}: has no model_config and checkpoint_gib. Plan it as a model, which asks the Hub.")
-            continue
-        result = assess([read_model(model, f"profile {name}")], pool)
-        speed = (model["published_speed"] or {}).get("tokens_per_second", {})
-        entries.append({**result["models"][0], "reasons": result["reasons"]})
-        rows.append((*columns(result["models"][0]), str(speed.get("1", "-"))))
-        remarks += [reason if reason.startswith(name) else f"{name}: {reason}" for reason in result["reasons"]]
-        remarks += [f"{name}: {profiles[name]['risk']}"] if profiles[name].get("risk") else []
-    header = ("Profile", "Verdict", "Context", "Users", "Weights", "KV cache", "Budget", "Peak", "Tok/s")
-    legend = f"{LEGEND}\nTok/s is what the profile's source published for one stream."
-    paragraphs = [describe_pool(vars(pool)), table(header, rows), *map(wrap, remarks), legend]
-    return {"profiles": entries, "report": "\n\n".join(paragraphs)}

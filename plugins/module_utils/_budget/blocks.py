@@ -74,7 +74,7 @@ def lay_out(layers: Counter[Layer], model: Model, pool: Pool, length: int) -> Bl
 
 def _overlaps_batches(model: Model) -> bool:
     """From 0.26 the window also holds the batch that asynchronous scheduling, on by default, has under way."""
-    return model.since(0, 26) and bool(model.flags.get("async_scheduling", model.task == "generate"))
+    return model.since(0, 26) and bool(model.flags.get("async_scheduling", model.generates))
 
 
 def _state_mode(layers: Counter[Layer], model: Model) -> str:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, suggest
 from .._errors import SparkedgeError
 from .._meminfo import MEMINFO, read_meminfo
+from .._model.task import GENERATE, TASKS
 from .._settings.environment import clean_env
 from .._settings.flags import clean_flags
 from .._settings.sources import parse_version
 from .._weights.info import model_info
+from .assessment import Assessment, ModelForecast
 from .changes import advise
 from .forecast import Forecast, forecast
 from .model import Model
@@ -38,35 +40,41 @@ _MODEL_KEYS = (
 def budget(params: Mapping[str, Any]) -> dict[str, Any]:
     """The result for the module's arguments. With `enforce`, a verdict that stops the run is an error."""
     models = [read_model(entry, f"models[{index}]") for index, entry in enumerate(params["models"])]
-    result = assess(models, read_pool(params))
-    accepted = {model.name for model in models if model.accept_risk}
-    risky = {model["name"] for model in result["models"] if model["verdict"] == RISKY}
-    if params.get("enforce", True) and (result["verdict"] == REFUSED or risky - accepted):
-        raise SparkedgeError(
-            "\n".join([f"The memory forecast's verdict is '{result['verdict']}'.", *result["reasons"]]), **result
-        )
-    return {**result, "warnings": [note for model in result["models"] for note in model["notes"]]}
+    assessment = assess(models, read_pool(params))
+    if params.get("enforce", True):
+        enforce(assessment, models)
+    return {**assessment.to_wire(), "warnings": assessment.warnings}
 
 
-def assess(models: Sequence[Model], pool: Pool) -> dict[str, Any]:
+def assess(models: Sequence[Model], pool: Pool) -> Assessment:
     names = [model.name for model in models]
     if len(set(names)) < len(names):
         raise SparkedgeError(f"Each model needs a name of its own, and these are: {', '.join(names)}.")
     plan = Plan(pool, [_forecast(model, pool) for model in models])
     problems = plan.problems()
-    entries = [_entry(plan, one, problems) for one in plan.forecasts]
+    judged = tuple(_judged(plan, one, problems) for one in plan.forecasts)
     advice = list(advise(plan))
-    result = {
-        "verdict": worst(problems),
-        "reasons": [*(reason for reason, _ in advice), *(note for entry in entries for note in entry["notes"])],
-        "changes": [change for _, change in advice if change],
-        "host_left_gib": round(plan.left_gib, 2),
-        "pool": asdict(pool),
-        "models": entries,
-    }
+    assessment = Assessment(
+        verdict=worst(problems),
+        reasons=(*(reason for reason, _ in advice), *(note for model in judged for note in model.notes)),
+        changes=tuple(change for _, change in advice if change),
+        host_left_gib=round(plan.left_gib, 2),
+        pool=pool,
+        models=judged,
+    )
     # Where nothing runs yet, the switch to tell of is the first change after this deployment.
     switching = plan if pool.running_gib else plan.once_serving()
-    return {**result, "report": render(result, [switching.is_gapless(one) for one in plan.forecasts])}
+    gapless = {one.model.name for one in plan.forecasts if switching.is_gapless(one)}
+    return replace(assessment, report=render(assessment, gapless))
+
+
+def enforce(assessment: Assessment, models: Sequence[Model]) -> None:
+    """Raises on a refusal, and on a risk that its model does not accept."""
+    accepted = {model.name for model in models if model.accept_risk}
+    risky = {model.name for model in assessment.models if model.verdict == RISKY}
+    if assessment.verdict == REFUSED or risky - accepted:
+        lines = [f"The memory forecast's verdict is '{assessment.verdict}'.", *assessment.reasons]
+        raise SparkedgeError("\n".join(lines), **assessment.to_wire())
 
 
 def read_pool(params: Mapping[str, Any]) -> Pool:
@@ -112,6 +120,7 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
     if nodes > 1 and not any(name.endswith("_parallel_size") for name in flags):
         flags["tensor_parallel_size"] = nodes
     env = clean_env(given.get("env"), f"{where}.env")
+    task = str(given.get("task", GENERATE.name))
     return Model(
         name=as_text(given["name"], f"{where}.name"),
         model_config=as_mapping(given["model_config"], f"{where}.model_config"),
@@ -123,7 +132,7 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
         version=parse_version(given.get("vllm_version")),
         concurrency=as_int(given["concurrency"], f"{where}.concurrency", minimum=1) if "concurrency" in given else None,
         accept_risk=as_bool(given.get("accept_risk", False), f"{where}.accept_risk"),
-        task=str(given.get("task", "generate")),
+        generates=task in TASKS and TASKS[task].generates,
     )
 
 
@@ -137,23 +146,23 @@ def _forecast(model: Model, pool: Pool) -> Forecast:
         ) from error
 
 
-def _entry(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> dict[str, Any]:
+def _judged(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> ModelForecast:
     name = one.model.name
     warning = f"if the overhead is high, the KV cache will not hold one request ({one.request_gib:.2f} GiB)"
     tight = [f"{warning}; `concurrency` pins its size"] if one.is_tight and one.holds_one_request else []
-    return {
-        "name": name,
-        "verdict": worst([problem for problem in problems if problem.model in (None, name)]),
-        "max_model_len": one.length,
-        "request_gib": round(one.request_gib, 6),
-        "kv_gib": round(one.kv.likely, 3),
-        "kv_gib_range": [round(one.kv.low, 3), round(one.kv.high, 3)],
-        "max_concurrency": round(one.max_concurrency, 2),
-        "weights_gib": round(one.weights_gib, 2),
-        "budget_gib": round(one.budget_gib, 2),
-        "peak_gib": round(plan.peak(one)[0], 2),
-        "max_jobs": plan.jobs(one),
-        "gapless": plan.is_gapless(one),
-        "vllm_args": one.flags,
-        "notes": [f"{name}: {note}." for note in (*one.notes, *tight)],
-    }
+    return ModelForecast(
+        name=name,
+        verdict=worst([problem for problem in problems if problem.model in (None, name)]),
+        max_model_len=one.length,
+        request_gib=round(one.request_gib, 6),
+        kv_gib=round(one.kv.likely, 3),
+        kv_gib_range=(round(one.kv.low, 3), round(one.kv.high, 3)),
+        max_concurrency=round(one.max_concurrency, 2),
+        weights_gib=round(one.weights_gib, 2),
+        budget_gib=round(one.budget_gib, 2),
+        peak_gib=round(plan.peak(one)[0], 2),
+        max_jobs=plan.jobs(one),
+        gapless=plan.is_gapless(one),
+        vllm_args=one.flags,
+        notes=tuple(f"{name}: {note}." for note in (*one.notes, *tight)),
+    )

@@ -8,12 +8,10 @@ from typing import Any
 
 from .._meminfo import GIB
 from .._settings.flags import SIZING_FLAGS
+from .assessment import Change
 from .forecast import Forecast, forecast
 from .model import Model
 from .verdict import REFUSED, RISKY, Plan, Problem
-
-# For each model's name, the settings to lay over its entry. None removes a flag.
-Change = dict[str, dict[str, Any]]
 
 _CONCURRENCIES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
 _RISK_ADVICE = (

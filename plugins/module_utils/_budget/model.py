@@ -58,7 +58,7 @@ class Model:
     version: tuple[int, int] | None = None
     concurrency: int | None = None
     accept_risk: bool = False
-    task: str = "generate"
+    generates: bool = True
 
     def since(self, major: int, minor: int) -> bool:
         return (self.version or ASSUMED_VERSION) >= (major, minor)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Container, Sequence
+
+from .assessment import Assessment, ModelForecast
+from .pool import Pool
 
 _BAR_WIDTH = 80
 _TEXT_WIDTH = 100
@@ -12,41 +14,38 @@ _POOLS = {"unified": "unified memory", "discrete": "GPU memory", "cpu": "memory,
 LEGEND = "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number."
 
 
-def render(result: Mapping[str, Any], gapless: Sequence[bool]) -> str:
-    pool, models = result["pool"], result["models"]
+def render(result: Assessment, gapless: Container[str]) -> str:
     header = ("Model", "Verdict", "Context", "Users", "Weights", "KV cache", "Budget", "Peak", "Switch")
-    rows = [(*columns(model), "no gap" if beside else "gap") for model, beside in zip(models, gapless)]
+    rows = [(*columns(model), "no gap" if model.name in gapless else "gap") for model in result.models]
     paragraphs = [
-        f"Verdict: {result['verdict']}\n{describe_pool(pool)}",
+        f"Verdict: {result.verdict}\n{describe_pool(result.pool)}",
         table(header, rows),
         _bar(result),
-        *(wrap(reason) for reason in result["reasons"]),
+        *(wrap(reason) for reason in result.reasons),
         f"{LEGEND}\nSwitch says whether clients wait while a change restarts the model.",
     ]
     return "\n\n".join(paragraphs)
 
 
-def describe_pool(pool: Mapping[str, Any]) -> str:
-    if pool["assumed"]:
-        return f"Pool: {pool['total_gib']:.1f} GiB of {_POOLS[pool['kind']]}, assumed and idle; no host was asked"
-    running = f", and {pool['running_gib']:.1f} held by running engines" if pool["running_gib"] else ""
-    return (
-        f"Pool: {pool['total_gib']:.1f} GiB of {_POOLS[pool['kind']]}; {pool['available_gib']:.1f} available{running}"
-    )
+def describe_pool(pool: Pool) -> str:
+    if pool.assumed:
+        return f"Pool: {pool.total_gib:.1f} GiB of {_POOLS[pool.kind]}, assumed and idle; no host was asked"
+    running = f", and {pool.running_gib:.1f} held by running engines" if pool.running_gib else ""
+    return f"Pool: {pool.total_gib:.1f} GiB of {_POOLS[pool.kind]}; {pool.available_gib:.1f} available{running}"
 
 
-def columns(model: Mapping[str, Any]) -> tuple[str, ...]:
-    low, high = model["kv_gib_range"]
+def columns(model: ModelForecast) -> tuple[str, ...]:
+    low, high = model.kv_gib_range
     spread = f" ({low:.0f}-{high:.0f})" if high > low else ""
     return (
-        model["name"],
-        model["verdict"],
-        f"{model['max_model_len']:,}",
-        f"{int(model['max_concurrency'])}",
-        f"{model['weights_gib']:.1f}",
-        f"{model['kv_gib']:.1f}{spread}",
-        f"{model['budget_gib']:.1f}",
-        f"{model['peak_gib']:.1f}",
+        model.name,
+        model.verdict,
+        f"{model.max_model_len:,}",
+        f"{int(model.max_concurrency)}",
+        f"{model.weights_gib:.1f}",
+        f"{model.kv_gib:.1f}{spread}",
+        f"{model.budget_gib:.1f}",
+        f"{model.peak_gib:.1f}",
     )
 
 
@@ -64,24 +63,24 @@ def wrap(text: str) -> str:
     return textwrap.fill(text, _TEXT_WIDTH, initial_indent="* ", subsequent_indent="  ", break_on_hyphens=False)
 
 
-def _bar(result: Mapping[str, Any]) -> str:
-    pool, left = result["pool"], result["host_left_gib"]
-    weights, kv, budgets = (
-        sum(model[key] for model in result["models"]) for key in ("weights_gib", "kv_gib", "budget_gib")
-    )
+def _bar(result: Assessment) -> str:
+    pool, left = result.pool, result.host_left_gib
+    weights = sum(model.weights_gib for model in result.models)
+    kv = sum(model.kv_gib for model in result.models)
+    budgets = sum(model.budget_gib for model in result.models)
     parts = [
         ("W", "weights", weights),
         ("o", "overhead", max(0.0, budgets - weights - kv)),
         ("K", "KV cache", kv),
-        (".", "spare", max(0.0, left - pool["reserve_gib"])),
-        ("R", "reserve", max(0.0, min(left, pool["reserve_gib"]))),
+        (".", "spare", max(0.0, left - pool.reserve_gib)),
+        ("R", "reserve", max(0.0, min(left, pool.reserve_gib))),
     ]
-    cells_per_gib = _BAR_WIDTH / max(pool["total_gib"], sum(size for *_, size in parts))
+    cells_per_gib = _BAR_WIDTH / max(pool.total_gib, sum(size for *_, size in parts))
     bar, end = "", 0.0
     for mark, _, size in parts:
         end += size
         bar += mark * (round(end * cells_per_gib) - len(bar))
     legend = "   ".join(f"{mark} {label} {size:.1f}" for mark, label, size in parts if size >= 0.05)
-    limit = pool["total_gib"] - pool["reserve_gib"]
+    limit = pool.total_gib - pool.reserve_gib
     pointer = [f"budgets may reach {limit:.1f} ^".rjust(round(limit * cells_per_gib) + 1)] if budgets > limit else []
     return "\n".join([f"[{bar}]", *pointer, f" {legend}"])

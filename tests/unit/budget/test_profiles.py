@@ -8,14 +8,15 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.flags import clean_flags
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import SHIPPED, load_profiles, survey
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._profile_verdicts import survey
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import SHIPPED, load_profiles
 from tests.unit.budget.support import GB10_GIB, plan
 
 PROFILES = load_profiles()
 
 
 def resolved(*names):
-    return resolve_models(list(names), PROFILES)
+    return [entry.to_wire() for entry in resolve_models(list(names), PROFILES)]
 
 
 @pytest.mark.parametrize("total", [119.56, GB10_GIB])
@@ -79,7 +80,7 @@ def test_a_users_folder_adds_and_replaces_profiles(tmp_path):
     (tmp_path / "gpt-oss-20b.yml").write_text("repo: org/other\nimage: mine\n")
     (tmp_path / "notes.txt").write_text("{")
     profiles = load_profiles(str(tmp_path))
-    assert [model["repo"] for model in resolve_models(["mine", "gpt-oss-20b"], profiles)] == ["org/mine", "org/other"]
+    assert [model.repo for model in resolve_models(["mine", "gpt-oss-20b"], profiles)] == ["org/mine", "org/other"]
     listing = survey(profiles, read_pool({"total_gib": GB10_GIB}))
     assert len(listing["profiles"]) == len(PROFILES) - 1
     assert "mine: has no model_config" in listing["report"]
