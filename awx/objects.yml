@@ -62,7 +62,7 @@ sparkedge_awx_job_templates:
         max: 65536
         required: false
       - variable: spark_vllm_plan_profiles
-        question_name: List every profile in place of the models?
+        question_name: List every profile instead of the models?
         <<: &yes_or_no
           type: multiplechoice
           choices: ["no", "yes"]
@@ -77,7 +77,7 @@ sparkedge_awx_job_templates:
           required: false
 
   - name: sparkedge deploy
-    description: Deploy or change the endpoint. A switch that does not end in an answer is undone.
+    description: Deploy or change the endpoint. If a new engine does not answer, the last good one comes back.
     playbook: site.yml
     survey: &deploy_survey
       - *models
@@ -92,6 +92,22 @@ sparkedge_awx_job_templates:
     description: Ask every model for an answer. Fails unless every host serves.
     playbook: playbooks/status.yml
     survey: []
+
+  - name: sparkedge logs
+    description: Print the end of each model's engine log. Changes nothing.
+    playbook: playbooks/logs.yml
+    survey:
+      - variable: spark_vllm_logs_model
+        question_name: Model
+        question_description: By default, all.
+        <<: *text
+      - variable: spark_vllm_logs_lines
+        question_name: Lines
+        question_description: By default, 100.
+        type: integer
+        min: 1
+        max: 100000
+        required: false
 
   - name: sparkedge rollback
     description: Return to the last good deployment.
@@ -150,7 +166,7 @@ sparkedge_awx_workflow:
     - identifier: approve
       approval:
         name: Deploy this plan?
-        description: The plan job's output has the verdict, and says which engines restart.
+        description: Read the plan job's output first. It says whether the models fit in memory.
         timeout: 86400
       then: [deploy]
     - identifier: plan
