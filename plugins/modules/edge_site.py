@@ -95,16 +95,20 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._edge.layout import Layout
 from ..module_utils._edge.site import converge, read_settings
 from ..module_utils._edge.teardown import teardown
+from ..module_utils._edge.variables import unknown_keys
 from ..module_utils._module import finish
 
 
 def run(module: Any) -> dict[str, Any]:
     if module.params["state"] == "absent":
         return teardown(Layout(), module.params["remove_certificates"], module.check_mode)
-    values = {**module.params["settings"], **module.params["secrets"], "router": module.params["router"]}
+    public, secrets = module.params["settings"], module.params["secrets"]
+    values = {**public, **secrets, "router": module.params["router"]}
     # Ansible would blank out every value under `secrets` wherever it occurs, even a client's name or its limit of 1.
     module.params.update(secrets=None, router=None)
     module.no_log_values.clear()
+    for warning in (*unknown_keys(public, "settings", secret=False), *unknown_keys(secrets, "secrets", secret=True)):
+        module.warn(warning)
     settings = read_settings(Layout(), values)
     module.no_log_values.update(filter(None, [settings.engine_key, *(client.key for client in settings.clients)]))
     return converge(Layout(), settings, module.check_mode)

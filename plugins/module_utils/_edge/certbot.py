@@ -86,6 +86,10 @@ class Lineage:
             )
         if result.returncode or not self.exists():
             said = re.sub(r"(?m)^(Saving debug log|Ask for help).*\n?", "", result.stdout + result.stderr).strip()
+            # certbot quotes the lines that it cannot parse. Only the settings' names may show.
+            values = re.sub(r"(?m)^\s*[a-z][a-z0-9_-]*\s*=", "", f"{acme.dns_credentials}\n{acme.certbot_config}")
+            for word in sorted(re.findall(r"[\w+/.~-]{4,}", values), key=len, reverse=True):
+                said = said.replace(word, "********")
             advice = "Nothing was retried. Check edge_nginx_dns_credentials." if acme.dns_plugin else OTHER_MODES
             raise SparkedgeError(f"certbot got no certificate for {', '.join(names)}:\n{said[-2000:]}\n{advice}")
 

@@ -30,13 +30,13 @@ class Certificate:
         return bool(self.names & {name, "*." + name.partition(".")[2]})
 
 
-def pem(text_or_path: str) -> str:
+def pem(text_or_path: str, shown_as: str = "") -> str:
     if "-----BEGIN " in text_or_path:
         return text_or_path + "\n"
     try:
         return Path(text_or_path).read_text(encoding="ascii", errors="ignore")
     except OSError as error:
-        raise SparkedgeError(f"Cannot read {text_or_path} on the edge: {error.strerror}.") from error
+        raise SparkedgeError(f"Cannot read {shown_as or text_or_path} on the edge: {error.strerror}.") from error
 
 
 def leaf(chain: str) -> bytes:
@@ -57,7 +57,7 @@ def describe(chain: str) -> Certificate:
 def check_supplied(supplied: Supplied, names: Sequence[str]) -> None:
     chain = pem(supplied.chain)
     with tempfile.NamedTemporaryFile("w") as pair:
-        pair.write(f"{chain}\n{pem(supplied.key)}")
+        pair.write(f"{chain}\n{pem(supplied.key, 'the file in edge_nginx_certificate_key')}")
         pair.flush()
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(pair.name, password="")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from .._files import read_document, write_document
+from .settings import Backend
+from .variables import parse_backends
 
 # The first line of every nginx file of ours, by which a stray copy is known.
 MARKER = "# Written by sparkedge.inference.edge_nginx. Edits are lost at its next run."
@@ -50,20 +52,22 @@ class Record:
     address: str
     port: int
     certificate: list[str]
-    backends: list[dict[str, Any]]  # in the form of edge_nginx_backends
+    backends: tuple[Backend, ...]
     pins: dict[str, str]
 
     @property
     def url(self) -> str:
-        if not self.certificate:
-            return f"http://{self.domain}" + (f":{self.port}" if self.port != 80 else "")
-        return f"https://{self.domain}" + (f":{self.port}" if self.port != 443 else "")
+        scheme, usual_port = ("https", 443) if self.certificate else ("http", 80)
+        return f"{scheme}://{self.domain}" + (f":{self.port}" if self.port != usual_port else "")
+
+    def to_json(self) -> str:
+        return json.dumps({"format": 1, **vars(self), "backends": [each.to_wire() for each in self.backends]}) + "\n"
 
     @classmethod
     def live(cls, layout: Layout) -> Record | None:
         folder = layout.live_folder()
         document = read_document(folder / RECORD_NAME) if folder else None
-        return cls(**document) if document else None
+        return cls(**{**document, "backends": parse_backends(document["backends"])}) if document else None
 
 
 @dataclass

@@ -122,7 +122,7 @@ def port_problems(ours: set[Socket], theirs: set[Socket], master: int | None) ->
     for address, port in sorted(bound(ours)):
         at_port = [each for each in listeners if each.port == port]
         mine = [each for each in at_port if each.is_held_by(master)]
-        if any(each.address == address for each in mine) or network.is_free(address, port):
+        if any(each.address == address for each in mine) or network.can_bind(address, port):
             continue
         in_the_way = [each for each in at_port if overlap(each.address, address)]
         for holder in in_the_way or [each for each in at_port if each.address == "::"]:

@@ -71,26 +71,15 @@ def overlap(one: str, other: str) -> bool:
     return one == other or one == wildcard(other) or other == wildcard(one)
 
 
-def is_local(address: str) -> bool:
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
-            trial.bind((address, 0))
-    except OSError:
-        return False
-    return True
-
-
-def is_free(address: str, port: int) -> bool:
-    """Whether nginx could bind here. Only a trial shows if somebody's IPv6 socket holds IPv4 too."""
-    with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+def can_bind(address: str, port: int = 0) -> bool:
+    """With no port: whether the address is this host's. Only a trial shows if an IPv6 socket holds IPv4 too."""
+    with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
         trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         if ":" in address:
             trial.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
-        try:
-            trial.bind((address, port))
-        except OSError:
-            return False
-    return True
+        trial.bind((address, port))
+        return True
+    return False
 
 
 def resolve(host: str) -> list[str]:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._errors import SparkedgeError
 from .._nginx.servers import http_servers
 from .._nginx.tree import Tree, load, printable
-from .._nginx.upstreams import duplicates
+from .._nginx.upstreams import definitions, duplicates
 from . import neighbours, network, render
 from .layout import ENTRY_NAME, RECORD_NAME, Layout, Record
 from .nginx import Nginx
@@ -49,30 +48,32 @@ class Survey:
         self.strays = [path for path in neighbours.strays(layout, self.tree) if path != self.entry]
         foreign = self._without([])
         clashes = neighbours.clashes(foreign, settings, render.upstream_names(settings))
-        self.disabled = sorted({clash.link for clash in clashes if clash.link and clash.yields_to(settings)})
-        self.inherited = [
+        self.links_to_disable = sorted({clash.link for clash in clashes if clash.link and clash.yields_to(settings)})
+        self.inherited_certificates = [
             [server.certificates[0], server.certificate_keys[0]]
             for server in http_servers(foreign)
-            if Path(server.directive.source.link or "") in self.disabled and settings.domain in server.names
+            if Path(server.directive.source.link or "") in self.links_to_disable and settings.domain in server.names
             if server.certificates and server.certificate_keys
         ]
-        rest = self._without(self.disabled) if self.disabled else foreign
+        rest = self._without(self.links_to_disable) if self.links_to_disable else foreign
         others = http_servers(rest)
-        self.theirs = neighbours.sockets_of(others)
-        has_ipv6 = network.is_local("::1")
+        self.foreign_sockets = neighbours.sockets_of(others)
+        has_ipv6 = network.can_bind("::1")
         self.addresses = {
-            port: neighbours.addresses(settings.listen_addresses, (a for a, p in self.theirs if p == port), has_ipv6)
+            port: neighbours.addresses(
+                settings.listen_addresses, (a for a, p in self.foreign_sockets if p == port), has_ipv6
+            )
             for port in settings.ports
         }
         self.sockets = {(address, port) for port, each in self.addresses.items() for address in each}
         self.longest_name = _longest_name(rest)
-        absent = [address for address in settings.listen_addresses if not network.is_local(address)]
+        absent = [address for address in settings.listen_addresses if not network.can_bind(address)]
         refuse([f"This host has no address {address}, as in edge_nginx_listen_addresses." for address in absent])
-        held, self.rebinds = neighbours.port_problems(self.sockets, self.theirs, self.nginx.master())
+        held, self.rebinds = neighbours.port_problems(self.sockets, self.foreign_sockets, self.nginx.master())
         refuse(
             [
-                *(clash.explain() for clash in clashes if clash.link not in self.disabled),
-                *(duplicate.explain() for duplicate in duplicates(rest)),
+                *(clash.explain() for clash in clashes if clash.link not in self.links_to_disable),
+                *(duplicate.explain() for duplicate in duplicates(definitions(rest))),
                 *(rest.problems if self.installed else ()),
                 *neighbours.sharing_problems(others, settings, self.sockets, self.longest_name),
                 *held,
@@ -96,12 +97,12 @@ class Survey:
         limits = raised_limits(self.tree, self.layout.config, wanted) if wanted and self.installed else {}
         writes = {path: file for path, file in {**files, **certificate_files, **limits}.items() if read(path) != file}
         entry = render.entry(self.layout.generations / record.generation)
-        change = Change(self.entry, entry, writes, (*self.strays, *self.disabled), self.rebinds)
+        change = Change(self.entry, entry, writes, (*self.strays, *self.links_to_disable), self.rebinds)
         return Plan(change, record, differences)
 
     def rehearse(self, change: Change, with_nginx: bool = True) -> None:
         planned = load(self.layout.config, change.overlay())
-        refuse(neighbours.usurped_defaults(self.layout, planned, self.theirs))
+        refuse(neighbours.usurped_defaults(self.layout, planned, self.foreign_sockets))
         if with_nginx:
             try:
                 self.nginx.rehearse(planned.files, change.overlay())
@@ -123,7 +124,9 @@ class Survey:
     def _generation(self, folder: Path, certificate: Sequence[str]) -> tuple[Record, dict[Path, File]]:
         settings, layout = self.settings, self.layout
         place = render.Placement(folder, layout.logs, layout.webroot, self.addresses, certificate, pins=self.pins)
-        place = replace(place, alone=sorted(self.sockets - self.theirs), longest_name=self.longest_name)
+        place = replace(
+            place, unshared_sockets=sorted(self.sockets - self.foreign_sockets), longest_name=self.longest_name
+        )
         address = (settings.listen_addresses or ["0.0.0.0"])[0]
         record = Record(
             generation=folder.name,
@@ -131,13 +134,10 @@ class Survey:
             address=network.LOOPBACK.get(address, address),
             port=settings.https_port if certificate else settings.http_port,
             certificate=list(certificate),
-            backends=[
-                {**asdict(backend), "servers": [network.authority(*server) for server in backend.servers]}
-                for backend in settings.backends
-            ],
+            backends=settings.backends,
             pins=self.pins,
         )
-        texts = {**render.render(settings, place), RECORD_NAME: json.dumps({"format": 1, **asdict(record)}) + "\n"}
+        texts = {**render.render(settings, place), RECORD_NAME: record.to_json()}
         return record, {
             folder / name: File(text, 0o600 if name in render.SECRET_FILES else 0o644) for name, text in texts.items()
         }

@@ -6,12 +6,14 @@ import http.client
 import socket
 import ssl
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from .._errors import SparkedgeError
 from .._http import Endpoint, NoAnswer, Reply
+from .._model.task import TASKS
 from .certificates import leaf, pem
 from .layout import Record
 from .network import resolve
@@ -64,18 +66,16 @@ def prove_generation(record: Record, address: str = "") -> None:
 
 
 def is_on_the_wire(record: Record, address: str = "") -> bool:
-    try:
+    with suppress(SparkedgeError):
         prove_generation(record, address)
-    except SparkedgeError:
-        return False
-    return True
+        return True
+    return False
 
 
 def is_healthy(record: Record) -> bool:
-    try:
+    with suppress(SparkedgeError):
         return Site.of(record).request("/health").status == HTTPStatus.OK
-    except SparkedgeError:
-        return False
+    return False
 
 
 def prove_model(record: Record, settings: Settings, backend: Backend, address: str = "") -> list[str]:
@@ -89,7 +89,7 @@ def prove_model(record: Record, settings: Settings, backend: Backend, address: s
     while (reply := _ask(site, backend)).status == HTTPStatus.SERVICE_UNAVAILABLE and time.monotonic() < deadline:
         time.sleep(1)
     if reply.status == HTTPStatus.TOO_MANY_REQUESTS:
-        return [f"{backend.name} was not tried, because the key of '{client.name}' is at its limit."]
+        return [f"{backend.name} was not tried, because the key of {settings.label(client)} is at its limit."]
     if reply.status != HTTPStatus.OK:
         servers = ", ".join(f"{host}:{port}" for host, port in backend.servers)
         advice: dict[int, str] = {
@@ -101,21 +101,13 @@ def prove_model(record: Record, settings: Settings, backend: Backend, address: s
     return []
 
 
-def greeting(backend: Backend) -> tuple[str, dict[str, object]]:
-    """The route and body of the plainest request to a model."""
-    if backend.task == "embed":
-        return "/v1/embeddings", {"model": backend.name, "input": "Hello"}
-    return "/v1/chat/completions", {"model": backend.name, "messages": [{"role": "user", "content": "Hello"}]}
-
-
 def _ask(site: Site, backend: Backend) -> Reply:
-    route, body = greeting(backend)
-    if backend.task == "embed":
-        return site.request(route, body)
-    reply = site.request(route, {**body, "max_tokens": 1})
-    if reply.status == HTTPStatus.BAD_REQUEST:
+    task = TASKS[backend.task]
+    reply = site.request(task.route, {**task.greeting(backend.name), **({"max_tokens": 1} if task.generates else {})})
+    if reply.status == HTTPStatus.BAD_REQUEST and task.generates:
         # A base model has no chat template.
-        return site.request("/v1/completions", {"model": backend.name, "prompt": "Hello", "max_tokens": 1})
+        route, body = task.probe
+        return site.request(route, {"model": backend.name, **body})
     return reply
 
 

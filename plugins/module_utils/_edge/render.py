@@ -36,7 +36,7 @@ class Placement:
     addresses: Mapping[int, Sequence[str]]
     certificate: Sequence[str] = ()
     # Sockets with no other site on them, where ours would otherwise answer to every name.
-    alone: Sequence[tuple[str, int]] = ()
+    unshared_sockets: Sequence[tuple[str, int]] = ()
     pins: Mapping[str, str] = field(default_factory=dict)
     longest_name: int = 46
 
@@ -47,7 +47,7 @@ def entry(folder: Path) -> str:
 
 
 def render(settings: Settings, place: Placement) -> dict[str, str]:
-    servers = [_strangers(settings, place), _http_server(settings, place), _https_server(settings, place)]
+    servers = [_unknown_names_server(settings, place), _http_server(settings, place), _https_server(settings, place)]
     files = {
         "upstreams.conf": _file(_upstreams(settings.backends, place.pins)),
         "clients.conf": _file(key_maps(settings.clients)),
@@ -120,9 +120,10 @@ def _listen(settings: Settings, address: str, port: int) -> str:
     return f"listen {authority(address, port)}{' ssl' if port == settings.https_port else ''};"
 
 
-def _strangers(settings: Settings, place: Placement) -> str:
+def _unknown_names_server(settings: Settings, place: Placement) -> str:
     """Comes first and is no `default_server`, so it gives way to any site that is added later."""
-    listens = [_listen(settings, *each) for each in place.alone if place.certificate or each[1] == settings.http_port]
+    sockets = [each for each in place.unshared_sockets if place.certificate or each[1] == settings.http_port]
+    listens = [_listen(settings, *each) for each in sockets]
     refusal = ["server_name sparkedge.invalid;", "ssl_protocols TLSv1.2 TLSv1.3;", "ssl_reject_handshake on;"]
     return block("server", *listens, *refusal, "access_log off;", "return 444;") if listens else ""
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .network import authority
+
 
 @dataclass(frozen=True)
 class Backend:
@@ -11,6 +13,10 @@ class Backend:
     served_names: tuple[str, ...]
     task: str
     servers: tuple[tuple[str, int], ...]
+
+    def to_wire(self) -> dict[str, object]:
+        """As an entry of edge_nginx_backends."""
+        return {**vars(self), "servers": [authority(*server) for server in self.servers]}
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class Settings:
     @property
     def clients(self) -> tuple[Client, ...]:
         return self.named_clients or (Client("default", self.engine_key),)
+
+    def label(self, client: Client) -> str:
+        """For messages. Never its name, where a key may have been typed."""
+        return f"entry {self.clients.index(client) + 1} of edge_nginx_clients" if self.named_clients else "the engine"
 
     @property
     def routed(self) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
+from .._model.task import GENERATE, TASKS
 from .._nginx.tree import load
 from .._process import attempt
 from .._systemd import is_enabled, is_running, set_enabled, systemctl
@@ -24,7 +25,7 @@ from .plan import Plan, Survey, refuse
 from .render import SECRET_FILES
 from .settings import Acme, Backend, Settings, Supplied
 from .transaction import File, commit, locked, put, read, sweep
-from .variables import keeps_backends, parse
+from .variables import HOW_TO_MAKE_A_KEY, keeps_backends, parse
 
 OLDEST_NGINX = (1, 20)
 ROTATION = "logrotate.timer"
@@ -38,14 +39,14 @@ def read_settings(layout: Layout, values: Mapping[str, Any]) -> Settings:
     if live is None:
         return parse(values)
     (key,) = load(layout.generations / live.generation / "engine-key.conf").find("geo", "default")
-    return parse({**values, "backends": live.backends, "engine_key": key.args[0]})
+    return parse({**values, "backends": [each.to_wire() for each in live.backends], "engine_key": key.args[0]})
 
 
 def converge(layout: Layout, settings: Settings, check_mode: bool) -> dict[str, Any]:
     """While programs are missing, this only checks what it can and returns their `packages`."""
     if check_mode:
         # The first look at a host comes before any engine exists.
-        unknown = Backend("model", ("model",), "generate", (("127.0.0.1", 8000),))
+        unknown = Backend("model", ("model",), GENERATE.name, (("127.0.0.1", 8000),))
         settings = replace(
             settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or "-" * 16
         )
@@ -70,10 +71,9 @@ class _Run:
         self.changes: list[str] = []
         self.diff: list[dict[str, str]] = []
         engines = [(self.survey.pins[host], port) for each in settings.backends for host, port in each.servers]
-        self.firewall = ufw.needed_rules(settings.ports, engines) if layout.is_system else []
-        self.warnings = [*self.survey.warnings, *self.firewall]
+        self.warnings = self.survey.warnings + (ufw.needed_rules(settings.ports, engines) if layout.is_system else [])
         self.warnings += [
-            f"The key of '{client.name}' is short enough to guess. Make one with: echo sk-$(openssl rand -hex 32)"
+            f"The key of {settings.label(client)} is short enough to guess. {HOW_TO_MAKE_A_KEY}"
             for client in settings.clients
             if len(client.key) < SHORT_KEY
         ]
@@ -83,13 +83,13 @@ class _Run:
         try:
             record = self._with_supplied(tls) if isinstance(tls, Supplied) else self._with_acme(tls)
             key = None if self.settings.named_clients else File(self.settings.engine_key + "\n", 0o600)
-            if self._due(read(self.layout.key) != key, f"update {self.layout.key}"):
+            if self._should_apply(read(self.layout.key) != key, f"update {self.layout.key}"):
                 put(self.layout.key, key)
-            if self._due(self.layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
+            if self._should_apply(self.layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
                 set_enabled("nginx", True)
             # The role installs packages without starting their units.
             idle = self.layout.is_system and is_enabled(ROTATION) and not is_running(ROTATION)
-            if self._due(idle, "start the log rotation timer"):
+            if self._should_apply(idle, "start the log rotation timer"):
                 systemctl("start", ROTATION)
             if not self.dry:
                 sweep(self.layout)
@@ -108,7 +108,7 @@ class _Run:
             "warnings": list(dict.fromkeys(self.warnings)),
         }
 
-    def _due(self, needed: bool, change: str) -> bool:
+    def _should_apply(self, needed: bool, change: str) -> bool:
         """Note a change that is needed, and say whether to make it now."""
         if needed:
             self.changes.append(change)
@@ -131,9 +131,9 @@ class _Run:
         names, survey = self.settings.names, self.survey
         lineage = Lineage(self.layout, self.memory.lineage)
         if not self.memory.lineage:
-            lineage = Lineage.choose(self.layout, names, [chain for chain, _ in survey.inherited])
+            lineage = Lineage.choose(self.layout, names, [chain for chain, _ in survey.inherited_certificates])
         # Until the right certificate is here, HTTPS stays up on whichever the name has now.
-        pairs = [lineage.paths, survey.live.certificate if survey.live else [], *survey.inherited]
+        pairs = [lineage.paths, survey.live.certificate if survey.live else [], *survey.inherited_certificates]
         at_hand = next((pair for pair in pairs if pair and all(Path(path).is_file() for path in pair)), [])
         support = lineage.support_files(acme)
         reason = lineage.reason_to_issue(acme, names)
@@ -142,21 +142,21 @@ class _Run:
         else:
             survey.rehearse(survey.plan(at_hand, {}).change)
         self._write(lineage, support)
-        if self._due(self.memory.lineage != lineage.name, f"look after certbot's certificate {lineage.name}"):
+        if self._should_apply(self.memory.lineage != lineage.name, f"look after certbot's certificate {lineage.name}"):
             self.memory.lineage = lineage.name
             self.memory.save(self.layout)
-        if self._due(bool(reason), f"get a certificate from {acme.directory}, as {reason}"):
+        if self._should_apply(bool(reason), f"get a certificate from {acme.directory}, as {reason}"):
             lineage.issue(acme, names)
             self.survey = Survey(self.layout, self.settings)
             record = self._serve(lineage.paths, {})
         self._write(lineage, lineage.renewal_file(acme))
-        if self._due(self.layout.is_system and not certbot.timer_is_on(), "start certbot's renewal timer"):
+        if self._should_apply(self.layout.is_system and not certbot.timer_is_on(), "start certbot's renewal timer"):
             certbot.start_timer()
         return record
 
     def _write(self, lineage: Lineage, files: dict[Path, File | None]) -> None:
         for path, file in files.items():
-            if self._due(read(path) != file, f"update {path}"):
+            if self._should_apply(read(path) != file, f"update {path}"):
                 lineage.write({path: file})
 
     def _serve(self, certificate: Sequence[str], certificate_files: Mapping[Path, File]) -> Record:
@@ -172,14 +172,15 @@ class _Run:
             survey.rehearse(change, with_nginx=not self.packages)
         self.diff += _diff(plan)
         self.changes += [f"remove {path}" for path in change.removals]
-        if self._due(True, "reload nginx" if on_disk else "configure nginx"):
-            links = {str(link): str(link.readlink()) for link in survey.disabled}
+        if self._should_apply(True, "reload nginx" if on_disk else "configure nginx"):
+            links = {str(link): str(link.readlink()) for link in survey.links_to_disable}
             if links:
                 self.memory.disabled.update(links)
                 self.memory.save(self.layout)
             self._commit(plan)
             self.warnings += [
-                f"Disabled {link}; the file behind it is kept. {undo(link, target)}" for link, target in links.items()
+                f"Disabled {link}; the file behind it is kept. {how_to_restore(link, target)}"
+                for link, target in links.items()
             ]
         return plan.record
 
@@ -187,7 +188,9 @@ class _Run:
         # A change of engine must not lose one that answered. Other changes, such as revoking a key, need no engine.
         live = self.survey.live
         moves_engine = bool({"upstreams.conf", "engine-key.conf"} & set(plan.differences))
-        replaces_working = bool(self.survey.inherited) or (live is not None and moves_engine and probe.is_healthy(live))
+        replaces_working = bool(self.survey.inherited_certificates) or (
+            live is not None and moves_engine and probe.is_healthy(live)
+        )
 
         def prove() -> None:
             probe.prove_generation(plan.record)
@@ -197,10 +200,8 @@ class _Run:
         commit(self.survey.nginx, plan.change, prove)
 
 
-def undo(link: str, target: str) -> str:
-    return (
-        f"To undo that, tear the edge down, then: sudo {shlex.join(['ln', '-s', target, link])} && sudo nginx -s reload"
-    )
+def how_to_restore(link: str, target: str) -> str:
+    return f"To undo that, tear the edge down, then: sudo ln -s {shlex.join([target, link])} && sudo nginx -s reload"
 
 
 def _missing_packages(survey: Survey) -> list[str]:
@@ -232,7 +233,7 @@ def _diff(plan: Plan) -> list[dict[str, str]]:
 def _summary(layout: Layout, settings: Settings) -> dict[str, Any]:
     url = f"https://{settings.domain}" + (f":{settings.https_port}" if settings.https_port != 443 else "")
     first = settings.backends[0]
-    route, body = probe.greeting(first)
+    route, body = TASKS[first.task].route, TASKS[first.task].greeting(first.name)
     return {
         "url": f"{url}/v1",
         "models": [backend.name for backend in settings.backends],

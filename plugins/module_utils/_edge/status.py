@@ -26,7 +26,7 @@ def status(layout: Layout) -> dict[str, Any]:
         )
     except SparkedgeError as error:
         verdict = f"not serving what is configured ({error}). Run site.yml"
-    lines = [f"{url}: {verdict}.", f"Models: {', '.join(backend['name'] for backend in record.backends)}."]
+    lines = [f"{url}: {verdict}.", f"Models: {', '.join(backend.name for backend in record.backends)}."]
     if days is not None:
         from_certbot = record.certificate[0].startswith(f"{layout.letsencrypt}/")
         renewal = "certbot's timer renews it" if from_certbot and timer_is_on() else "nothing here renews it"

@@ -11,7 +11,7 @@ from .certbot import Lineage
 from .layout import Layout, Memory
 from .neighbours import is_used_by_others, strays
 from .nginx import Nginx
-from .site import undo
+from .site import how_to_restore
 from .transaction import Change, commit, locked, put, read
 
 
@@ -45,7 +45,7 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
                 shutil.rmtree(folder)
     changed = bool(ours or deletes or files or folders)
     disabled = {link: target for link, target in memory.disabled.items() if not Path(link).is_symlink()}
-    notes = [f"{link} stays disabled. {undo(link, target)}" for link, target in disabled.items()]
+    notes = [f"{link} stays disabled. {how_to_restore(link, target)}" for link, target in disabled.items()]
     if shared:
         notes.append(f"Another site uses the certificate {lineage.name}, so it is kept. Run: certbot renew --dry-run")
     elif keeps:

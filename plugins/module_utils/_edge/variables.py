@@ -4,30 +4,26 @@ from __future__ import annotations
 
 import ipaddress
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._coerce import as_bool, as_int, as_list, as_mapping, as_secret, as_text, reject_unknown, suggest
 from .._errors import SparkedgeError
+from .._model.task import GENERATE, TASKS
 from .settings import Acme, Backend, Client, Settings, Supplied
 
-ROUTES = (
-    "/v1/chat/completions",
-    "/v1/completions",
-    "/v1/responses",
-    "/v1/responses/*",
-    "/v1/responses/*/cancel",
-    "/v1/messages",
-    "/v1/messages/count_tokens",
-    "/v1/embeddings",
-    "/v1/audio/*",
-    "/v1/models",
-)
+ROUTES = (*(route for task in TASKS.values() for route in task.routes), "/v1/audio/*", "/v1/models")
 DIRECTORIES = {
     "production": "https://acme-v02.api.letsencrypt.org/directory",
     "staging": "https://acme-staging-v02.api.letsencrypt.org/directory",
 }
+SETTINGS = (
+    *("domain", "extra_domains", "backends", "engine_key", "keep_backends", "clients", "certificate"),
+    *("certificate_key", "acme_email", "acme_directory", "acme_ca_bundle", "dns_plugin", "dns_credentials"),
+    *("listen_addresses", "http_port", "https_port", "extra_routes", "cors_origins", "max_body_mb", "timeout_seconds"),
+    *("certbot_config", "worker_connections", "disable_stale_links", "take_over"),
+)
+HOW_TO_MAKE_A_KEY = "Make one with: echo sk-$(openssl rand -hex 32)"
 # nginx reads a word of at most 4,096 bytes, and an escaped character takes four.
 LONGEST_KEY = 1000
 _LABEL = r"(?!-)[a-z0-9-]{1,63}(?<!-)"
@@ -45,8 +41,7 @@ def parse(values: Mapping[str, Any]) -> Settings:
 
     if "domain" not in given:
         raise SparkedgeError("Set edge_nginx_domain to the public name, such as inference.example.com.")
-    backends = tuple(map(_backend, items("backends")))
-    _refuse_twins([name for backend in backends for name in backend.served_names], "Two models are served as")
+    backends = parse_backends(items("backends"))
     settings = Settings(
         names=tuple(dict.fromkeys(map(_domain, [given["domain"], *items("extra_domains")]))),
         backends=backends,
@@ -75,6 +70,23 @@ def parse(values: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def parse_backends(entries: Iterable[object]) -> tuple[Backend, ...]:
+    backends = tuple(map(_backend, entries))
+    names = [name for backend in backends for name in backend.served_names]
+    if twin := next((name for name in names if names.count(name) > 1), None):
+        raise SparkedgeError(f"Two models are served as '{twin}'. Rename one.")
+    return backends
+
+
+def unknown_keys(values: Iterable[str], where: str, secret: bool) -> Iterable[str]:
+    """Warnings. Among secrets, a key is shown only if it is plainly a setting's name, misspelt."""
+    for number, key in enumerate(values, 1):
+        if key not in SETTINGS:
+            advice = suggest(key, SETTINGS)
+            shown = f"'{key}'" if not secret or (advice and re.fullmatch(r"[a-z_]+", key)) else f"(number {number})"
+            yield f"{where} has an unknown key {shown}, which is ignored.{advice}"
+
+
 def keeps_backends(values: Mapping[str, Any]) -> bool:
     return as_bool(values.get("keep_backends") or False, "edge_nginx_keep_backends")
 
@@ -83,12 +95,6 @@ def _matching(pattern: str, text: str, rule: str) -> str:
     if not re.fullmatch(pattern, text, re.ASCII):
         raise SparkedgeError(f"{rule}, not {text!r}.")
     return text
-
-
-def _refuse_twins(names: Iterable[str], complaint: str) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise SparkedgeError(f"{complaint} '{name}'. Rename one.")
 
 
 def _domain(value: object) -> str:
@@ -102,7 +108,7 @@ def _domain(value: object) -> str:
 
 def _address(value: object) -> str:
     try:
-        return str(ipaddress.ip_address(str(value).strip(" []")))
+        return str(ipaddress.ip_address(as_text(value, "edge_nginx_listen_addresses").strip(" []")))
     except ValueError:
         raise SparkedgeError(f"edge_nginx_listen_addresses takes IP addresses with no port, not {value!r}.") from None
 
@@ -136,7 +142,8 @@ def _backend(value: object) -> Backend:
     servers = tuple(dict.fromkeys(map(_server, as_list(entry.get("servers"), "servers"))))
     if not servers:
         raise SparkedgeError(f"The back end '{name}' needs servers, such as [192.168.0.50:8000].")
-    task = _matching("generate|embed", str(entry.get("task") or "generate"), "A task must be generate or embed")
+    task = as_text(entry.get("task") or GENERATE.name, "A back end's task")
+    _matching("|".join(TASKS), task, f"A task must be {' or '.join(TASKS)}")
     return Backend(name, tuple(dict.fromkeys([name, *served])), task, servers)
 
 
@@ -148,42 +155,57 @@ def _server(value: object) -> tuple[str, int]:
 
 
 def _clients(values: list[Any], backends: tuple[Backend, ...]) -> tuple[Client, ...]:
-    clients = tuple(_client(value, backends) for value in values)
-    _refuse_twins([client.name for client in clients], "edge_nginx_clients has two clients named")
-    owners: dict[str, Client] = {}
-    for client in clients:
-        if owners.setdefault(client.key, client) is not client:
-            raise SparkedgeError(f"The clients '{owners[client.key].name}' and '{client.name}' have the same key.")
-    return clients
+    """A slip can put a key anywhere in an entry, so no message quotes any part of one."""
+    clients: list[Client] = []
+    for number, value in enumerate(values, 1):
+        client = _client(value, f"entry {number} of edge_nginx_clients", backends)
+        for earlier, other in enumerate(clients, 1):
+            if shared := "name" if client.name == other.name else "key" if client.key == other.key else "":
+                raise SparkedgeError(f"Entries {earlier} and {number} of edge_nginx_clients have the same {shared}.")
+        clients.append(client)
+    return tuple(clients)
 
 
-def _client(value: object, backends: tuple[Backend, ...]) -> Client:
-    entry = as_mapping(value, "Each of edge_nginx_clients")
-    limits = ("requests_per_minute", "max_streams")
-    reject_unknown(entry, ("name", "key", "models", *limits), "An entry of edge_nginx_clients")
-    name = as_text(entry.get("name"), "A client's name")
-    _matching(r"\w[\w .@+-]{0,63}", name, "A client's name takes up to 64 ASCII letters, digits, spaces and _.@+-")
-    key = _key(entry.get("key"), f"The key of the client '{name}'")
+def _client(value: object, where: str, backends: tuple[Backend, ...]) -> Client:
+    entry = as_mapping(value, where.capitalize())
+    fields = ("name", "key", "models", "requests_per_minute", "max_streams")
+
+    def limit(field: str) -> int:
+        try:
+            return 0 if entry.get(field) in (None, "") else as_int(entry[field], field, 1, 65535)
+        except SparkedgeError:
+            raise SparkedgeError(f"{field} in {where} must be a whole number from 1 to 65535.") from None
+
+    for unknown in (field for field in entry if field not in fields):
+        advice = suggest(unknown, fields) or f" It takes {', '.join(fields)}, each followed by a colon and a space."
+        raise SparkedgeError(f"There is an unknown field in {where}.{advice}")
+    name = _word(entry.get("name"), f"The name in {where}")
+    if not re.fullmatch(r"\w[\w .@+-]{0,63}", name, re.ASCII):
+        raise SparkedgeError(f"The name in {where} takes 1 to 64 ASCII letters, digits, spaces and _.@+-")
+    key = _key(entry.get("key"), f"The key in {where}")
     if not key:
-        raise SparkedgeError(f"The client '{name}' has no key. Make one with: echo sk-$(openssl rand -hex 32)")
-    per_minute, streams = (
-        0 if entry.get(limit) in (None, "") else as_int(entry[limit], f"{limit} of '{name}'", 1, 65535)
-        for limit in limits
-    )
+        raise SparkedgeError(f"There is no key in {where}. {HOW_TO_MAKE_A_KEY}")
     known = {alias: backend.name for backend in backends for alias in backend.served_names}
-    models = [str(model) for model in as_list(entry.get("models"), f"The models of '{name}'")]
+    models = [_word(model, f"A model in {where}") for model in as_list(entry.get("models"), f"models in {where}")]
     if entry.get("models") is not None and not models:
-        raise SparkedgeError(f"The client '{name}' has an empty list of models. Leave it out to allow all.")
-    for model in models:
-        if known and model not in known:
-            advice = suggest(model, known) or f" The models are: {', '.join(known)}."
-            raise SparkedgeError(f"The client '{name}' is limited to '{model}', which is not served.{advice}")
-    return Client(name, key, per_minute, streams, tuple(dict.fromkeys(known.get(model, model) for model in models)))
+        raise SparkedgeError(f"There is an empty list of models in {where}. Leave it out to allow all.")
+    for model in (model for model in models if known and model not in known):
+        advice = suggest(model, known) or f" The models are: {', '.join(known)}."
+        raise SparkedgeError(f"A model in {where} is not served.{advice}")
+    allowed = tuple(dict.fromkeys(known.get(model, model) for model in models))
+    return Client(name, key, limit("requests_per_minute"), limit("max_streams"), allowed)
+
+
+def _word(value: object, name: str) -> str:
+    """Text from a secret's structure, where a whole number such as a staff number is text too."""
+    return as_secret(str(value) if type(value) is int else value, name)
 
 
 def _tls(given: Mapping[str, Any]) -> Acme | Supplied:
     def text(name: str) -> str:
-        return str(given.get(name, "")).replace("\r\n", "\n").strip()
+        if isinstance(given.get(name), (Mapping, list)):
+            raise SparkedgeError(f"edge_nginx_{name} must be text. Put it in quotes, or after a | for several lines.")
+        return as_text(given.get(name) or "", f"edge_nginx_{name}").replace("\r\n", "\n")
 
     def pem_or_path(name: str) -> str:
         if "-----BEGIN " not in text(name) and not re.fullmatch(r"/[^$\n]+", text(name)):

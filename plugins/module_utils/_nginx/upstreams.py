@@ -15,6 +15,8 @@ _CONTEXTS = ("http", "stream")  # Each has names of its own.
 _PASSES = frozenset(f"{protocol}_pass" for protocol in ("proxy", "fastcgi", "grpc", "memcached", "scgi", "uwsgi"))
 _HOST_WITH_PORT = re.compile(r"(?:\w+://)?([^/:$]+):\d+(?:/[^$]*)?")
 _MOST_EXPLAINED = 20
+# Upstream blocks by context and lower-case name, in the order in which nginx reads them.
+Definitions = dict[tuple[str, str], list[Directive]]
 
 
 class Duplicate(NamedTuple):
@@ -29,9 +31,8 @@ class Duplicate(NamedTuple):
         return printable("\n".join(lines))
 
 
-def definitions(tree: Tree) -> dict[tuple[str, str], list[Directive]]:
-    """Upstream blocks by context and lower-case name, in the order in which nginx reads them."""
-    found: dict[tuple[str, str], list[Directive]] = {}
+def definitions(tree: Tree) -> Definitions:
+    found: Definitions = {}
     for context in _CONTEXTS:
         for directive in tree.find(context, "upstream"):
             if _is_well_formed(directive):
@@ -39,14 +40,13 @@ def definitions(tree: Tree) -> dict[tuple[str, str], list[Directive]]:
     return found
 
 
-def duplicates(tree: Tree) -> list[Duplicate]:
-    repeated = [Duplicate(name, context, found) for (context, name), found in definitions(tree).items() if found[1:]]
+def duplicates(defined: Definitions) -> list[Duplicate]:
+    repeated = [Duplicate(name, context, found) for (context, name), found in defined.items() if found[1:]]
     return sorted(repeated, key=lambda duplicate: (duplicate.name, duplicate.context))
 
 
-def problems(tree: Tree) -> list[str]:
+def problems(tree: Tree, defined: Definitions) -> list[str]:
     """Faults in upstreams other than duplicates."""
-    defined = definitions(tree)
     found = [
         f"{directive.where}: {fault}" for top in tree.directives for directive, fault in _faults_under(top, defined)
     ]
@@ -60,8 +60,8 @@ def check(config: Path, overlay: Mapping[str, str | None], enforce: bool) -> dic
         tree = load(config, overlay)
     except SparkedgeError as error:
         raise SparkedgeError(printable(str(error))) from error
-    repeated = duplicates(tree)
-    found = tree.problems + problems(tree)
+    defined = definitions(tree)
+    repeated, found = duplicates(defined), tree.problems + problems(tree, defined)
     result = {"duplicates": [_describe(one) for one in repeated], "problems": found}
     if enforce and repeated:
         lines = [duplicate.explain() for duplicate in repeated[:_MOST_EXPLAINED]]
@@ -77,9 +77,7 @@ def _is_well_formed(upstream: Directive) -> bool:
     return len(upstream.args) == 1 and upstream.children is not None
 
 
-def _faults_under(
-    top: Directive, defined: Mapping[tuple[str, str], list[Directive]]
-) -> Iterator[tuple[Directive, str]]:
+def _faults_under(top: Directive, defined: Definitions) -> Iterator[tuple[Directive, str]]:
     well_placed = set(top.find("upstream")) if top.name in _CONTEXTS else set()
     for directive in (top, *top.descendants()):
         if directive.name == "upstream":

@@ -106,3 +106,9 @@ def test_an_unreachable_port_80_fails_once_and_serves_no_api(host, authorities):
     assert authorities.count("Added order") == 1
     assert host.ask(body={}, tls=False).status == 503
     assert host.engine.seen == []
+
+
+def test_a_line_that_certbot_cannot_parse_is_not_shown(host, authorities):
+    with pytest.raises(SparkedgeError, match="unrecognized arguments") as caught:
+        host.converge(acme_directory=authorities.add(host.http), certbot_config="eab-hmac-kye = canary0123")
+    assert "eab-hmac-kye" in str(caught.value) and "canary" not in str(caught.value)

@@ -245,7 +245,7 @@ def test_teardown_leaves_the_host_as_it_was(host):
     assert status(host.layout)["lines"] == ["The edge is not set up."]
 
 
-@pytest.mark.skipif(not network.is_local("::1"), reason="this machine has no IPv6")
+@pytest.mark.skipif(not network.can_bind("::1"), reason="this machine has no IPv6")
 def test_ipv6(host):
     host.converge(listen_addresses=["[::1]", "127.0.0.1"])
     assert host.ask(body={}, address="::1").json()["headers"]["X-Real-IP"] == "::1"

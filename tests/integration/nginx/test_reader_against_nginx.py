@@ -81,9 +81,12 @@ def test_duplicates(tmp_path, seed):
     for index in range(ROUNDS):
         config = random_tree(rng, tmp_path / str(index))
         tree = load(config)
-        assert tree.problems + upstreams.problems(tree) == [], config
+        assert tree.problems + upstreams.problems(tree, upstreams.definitions(tree)) == [], config
         in_reading_order = tree.find("http", "upstream") + tree.find("stream", "upstream")
-        seconds = sorted((one.definitions[1] for one in upstreams.duplicates(tree)), key=in_reading_order.index)
+        seconds = sorted(
+            (one.definitions[1] for one in upstreams.duplicates(upstreams.definitions(tree))),
+            key=in_reading_order.index,
+        )
         ok, _, errors = run_nginx(config)
         verdicts.add(ok)
         assert ok == (not seconds), (config, errors)

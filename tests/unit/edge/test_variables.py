@@ -1,8 +1,11 @@
+import datetime
 import json
+from pathlib import Path
 
 import pytest
+import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import SETTINGS, parse
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 
 CHAT = {"name": "chat", "served_names": ["org/Chat"], "servers": ["10.0.0.5:8000"]}
@@ -61,13 +64,13 @@ def test_a_dns_plugin_by_any_of_its_names(typed):
         ({"engine_key": SECRET + "\nmore"}, "line break"),
         ({"engine_key": SECRET + "é"}, "ASCII"),
         ({"clients": [SECRET]}, "must be a mapping"),
-        ({"clients": [{"name": "alice", "key": " "}]}, "has no key"),
+        ({"clients": [{"name": "alice", "key": " "}]}, "no key in entry 1"),
         ({"clients": [{"name": "alice", "key": 123}]}, "in quotes"),
-        ({"clients": [{"name": "alice", "token": SECRET}]}, "unknown key 'token'"),
-        ({"clients": [ALICE, ALICE]}, "two clients named 'alice'"),
-        ({"clients": [ALICE, {**ALICE, "name": "bob"}]}, "'alice' and 'bob' have the same key"),
-        ({"clients": [{**ALICE, "name": "$host"}]}, "A client's name"),
-        ({"clients": [{**ALICE, "max_streams": 0}]}, "at least 1"),
+        ({"clients": [{"name": "alice", "token": SECRET}]}, "unknown field in entry 1"),
+        ({"clients": [ALICE, ALICE]}, "Entries 1 and 2 of edge_nginx_clients have the same name"),
+        ({"clients": [ALICE, {**ALICE, "name": "bob"}]}, "1 and 2 of edge_nginx_clients have the same key"),
+        ({"clients": [{**ALICE, "name": "$host"}]}, "The name in entry 1"),
+        ({"clients": [{**ALICE, "max_streams": 0}]}, "from 1 to 65535"),
         ({"clients": [{**ALICE, "models": []}]}, "empty list of models"),
         ({"clients": [{**ALICE, "models": ["chta"]}]}, "Did you mean 'chat'"),
     ],
@@ -77,3 +80,66 @@ def test_a_wrong_setting_is_explained_without_its_secret(values, message):
         parse({**LEAST, **values})
     assert message in str(caught.value)
     assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "[{name: alice, key:KEY}]",
+        "[{name: alice key=KEY}]",
+        "[{name: alice key KEY}]",
+        "[{name: KEY}]",
+        "[{name: [alice, KEY], key: abc}]",
+        "[{name: {alice: KEY}}]",
+        "[{name: KEY, key: abc}, {name: KEY, key: def}]",
+        "[{name: alice, key: abc, models: KEY}]",
+        "[{name: alice, key: abc, models: [{key: KEY}]}]",
+        "[{name: alice, key: abc, max_streams: KEY}]",
+        "[{name: alice, key: abc, requests_per_minute: [KEY]}]",
+        "[{KEY: alice}]",
+        "[[alice, KEY]]",
+        "{alice: KEY}",
+        "alice=KEY",
+    ],
+)
+def test_a_mistyped_client_is_known_by_its_number_alone(typed):
+    with pytest.raises(SparkedgeError, match=r"(?i)entr(y|ies) 1 (and 2 )?of edge_nginx_clients") as caught:
+        parse({**LEAST, "clients": yaml.safe_load(typed.replace("KEY", SECRET))})
+    assert "canary" not in str(caught.value)
+    assert "alice" not in str(caught.value)
+
+
+@pytest.mark.parametrize("name", ["engine_key", "dns_credentials", "certbot_config", "certificate_key"])
+def test_a_secret_that_yaml_took_for_a_mapping_is_not_shown(name):
+    with pytest.raises(SparkedgeError, match=f"edge_nginx_{name} must be text") as caught:
+        parse({**LEAST, name: {"token": SECRET}})
+    assert SECRET not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        *({name: 3.10} for name in ("domain", "extra_domains", "extra_routes", "dns_plugin", "dns_credentials")),
+        {"listen_addresses": [10.10]},
+        {"backends": [{**CHAT, "name": 3.10}]},
+        {"backends": [{**CHAT, "served_names": [3.10]}]},
+        {"clients": [{**ALICE, "name": 3.10}]},
+        {"clients": [{**ALICE, "models": [3.10]}]},
+    ],
+)
+def test_a_decimal_number_in_place_of_text_has_to_be_quoted(values):
+    with pytest.raises(SparkedgeError, match="in quotes"):
+        parse({**LEAST, **values})
+
+
+def test_a_date_or_a_whole_number_is_a_name_as_typed():
+    day = datetime.date(2027, 1, 31)
+    clients = [{**ALICE, "name": day, "models": [day]}, {"name": 4711, "key": "other"}]
+    settings = parse({**LEAST, "backends": [{**CHAT, "name": day}], "clients": clients})
+    assert [(each.name, each.models) for each in settings.clients] == [("2027-01-31", ("2027-01-31",)), ("4711", ())]
+
+
+def test_the_known_settings_are_the_roles_variables():
+    defaults = yaml.safe_load((Path(__file__).parents[3] / "roles/edge_nginx/defaults/main.yml").read_text())
+    variables = {name.removeprefix("edge_nginx_") for name in defaults}
+    assert {*SETTINGS, "remove_certificates"} == {*variables, "domain"}
