@@ -84,30 +84,32 @@ class RepoCache:
     def check_space(self, files: Iterable[File]) -> None:
         needed = self.bytes_to_fetch(files)
         needed += min(needed // 20, _LARGEST_MARGIN)
-        free = shutil.disk_usage(_nearest(self.folder)).free + sum(size_of(path) or 0 for path in self.orphans())
+        free = shutil.disk_usage(_nearest_existing(self.folder)).free + sum(
+            size_of(path) or 0 for path in self.orphans()
+        )
         if free < needed:
             raise SparkedgeError(
                 f"Not enough disk space for {self.repo}: it needs {amount(needed)} more in {self.root}, which has "
                 f"{amount(free)} free. Free some space (prune.yml removes unused weights), or choose another cache_dir."
             )
 
-    def obstacle(self) -> Path | None:
+    def unwritable_folder(self) -> Path | None:
         """A folder that we have to write in and may not."""
         folders = (self.folder / "blobs", self.folder / "snapshots", self.records, self.locks)
-        return next((path for path in map(_nearest, folders) if not os.access(path, os.W_OK)), None)
+        return next((path for path in map(_nearest_existing, folders) if not os.access(path, os.W_OK)), None)
 
     def create(self) -> None:
         """A new cache belongs to the owner of the folder that it is made in, such as a user's home."""
         for path in reversed((self.root, *self.root.parents)):
             if not path.exists():
                 path.mkdir(exist_ok=True)
-                _give(path, path.parent.stat())
+                _chown_from_root(path, path.parent.stat())
 
-    def keep_one_owner(self) -> None:
+    def give_to_owner(self) -> None:
         """Give what root wrote to the cache's owner, whose own downloads would fail on a `.locks` of root's."""
         owner = self.root.stat()
         for path in (self.root / "CACHEDIR.TAG", self.locks.parent, *_tree(self.locks), *_tree(self.folder)):
-            _give(path, owner)
+            _chown_from_root(path, owner)
 
 
 @contextlib.contextmanager
@@ -124,7 +126,7 @@ def explained_os_errors() -> Iterator[None]:
         raise SparkedgeError(f"Cannot use {error.filename or 'the cache'}: {error.strerror}. {advice}") from error
 
 
-def _give(path: Path, owner: os.stat_result) -> None:
+def _chown_from_root(path: Path, owner: os.stat_result) -> None:
     # A partial file may be renamed meanwhile, and NFS may not let root give files away.
     with contextlib.suppress(FileNotFoundError, PermissionError):
         if os.geteuid() == 0 and owner.st_uid != 0 and path.lstat().st_uid == 0:
@@ -138,5 +140,5 @@ def _tree(top: Path) -> Iterator[Path]:
             yield from _tree(path)
 
 
-def _nearest(path: Path) -> Path:
+def _nearest_existing(path: Path) -> Path:
     return next(folder for folder in (path, *path.parents) if folder.exists())

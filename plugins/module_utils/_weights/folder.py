@@ -23,7 +23,7 @@ def inspect_folder(folder: Path, include: Iterable[str] = ()) -> list[File]:
     names = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     names = {name for name in names if not name.startswith(".")}
     chosen = select(str(folder), names, lambda name: (folder / name).read_bytes(), include)
-    missing = sorted({sibling for name in chosen for sibling in _series(name, names)} - names)
+    missing = sorted({sibling for name in chosen for sibling in _shards_of_series(name, names)} - names)
     if missing:
         raise SparkedgeError(f"{folder} is incomplete: it lacks {some_names(missing)}.")
     for name in filter(is_weights, chosen):
@@ -33,7 +33,7 @@ def inspect_folder(folder: Path, include: Iterable[str] = ()) -> list[File]:
     return [File(name, (folder / name).stat().st_size, _blob_name(folder / name)) for name in chosen]
 
 
-def _series(name: str, names: set[str]) -> list[str]:
+def _shards_of_series(name: str, names: set[str]) -> list[str]:
     shard = _SHARD.fullmatch(name)
     if not shard:
         return []

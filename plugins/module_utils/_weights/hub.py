@@ -8,12 +8,15 @@ import re
 import socket
 import ssl
 import time
+from collections.abc import Callable
 from email.message import Message
+from functools import cached_property
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, urljoin, urlsplit
-from urllib.request import HTTPRedirectHandler, HTTPSHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, HTTPSHandler, OpenerDirector, Request, build_opener
 
 from .._errors import SparkedgeError
 from .files import CHECKSUM, File
@@ -21,7 +24,7 @@ from .source import COMMIT, HUB, Source
 
 _TIMEOUT = 30
 _PAUSES = (1, 2, 4)
-_LONGEST_PAUSE = 20
+_LONGEST_WAIT = 300  # The Hub counts requests in windows of five minutes.
 _TOKEN_OPTION = "`token` (spark_vllm_hf_token in the role)"
 
 
@@ -34,14 +37,18 @@ class HubAway(HubError):
 
 
 class Hub:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, warn: Callable[[str], object]) -> None:
+        self.source, self._warn = source, warn
+        self.resumes_at = 0.0  # on the monotonic clock, the end of the wait that it last asked for
         self._api = f"{source.endpoint}/api/models/{source.repo}"
+
+    @cached_property
+    def _opener(self) -> OpenerDirector:
         trust = ssl.create_default_context()
         bundle = os.environ.get("REQUESTS_CA_BUNDLE")
         if bundle and os.access(bundle, os.R_OK):
             trust.load_verify_locations(bundle)
-        self._opener = build_opener(_Redirects(), HTTPSHandler(context=trust))
+        return build_opener(_Redirects(), HTTPSHandler(context=trust))
 
     def commit(self) -> str:
         body, _headers = self._ask(f"{self._api}/revision/{quote(self.source.revision, safe='')}")
@@ -66,12 +73,22 @@ class Hub:
             url = urljoin(url, f"?{urlsplit(following[1]).query}") if following else ""
         return files
 
-    def read(self, commit: str, name: str) -> bytes:
-        return self._ask(self._file_url(commit, name))[0]
+    def read(self, commit: str, file: File, snapshot: Path) -> bytes:
+        """From the snapshot where it has a sound copy."""
+        cached = snapshot / file.name
+        return cached.read_bytes() if file.has_content(cached) else self._ask(self._file_url(commit, file.name))[0]
 
     def check_access(self, commit: str, name: str) -> None:
         """A gated repository lists its files to anyone, so only asking for one shows whether we are let in."""
         self._ask(self._file_url(commit, name), "HEAD")
+
+    def agree_to_wait(self, seconds: int) -> None:
+        """Tell the user of a wait that the Hub asks for, or refuse one that is too long."""
+        asked = f"{self.source.endpoint} limits requests and asked for a wait of {seconds} s."
+        if seconds > _LONGEST_WAIT:
+            raise HubAway(f"{asked} Run again after that. A token raises the limit: set {_TOKEN_OPTION}.")
+        self.resumes_at = time.monotonic() + seconds
+        self._warn(asked)
 
     def _file_url(self, commit: str, name: str) -> str:
         return f"{self.source.endpoint}/{self.source.repo}/resolve/{commit}/{quote(name)}"
@@ -93,9 +110,10 @@ class Hub:
                 if not pauses:
                     advice = "It limits requests, less so with a token." if error.code == 429 else "Try again later."
                     raise HubAway(f"{self.source.endpoint} keeps answering HTTP {error.code}. {advice}") from None
-                asked = error.headers.get("Retry-After", "")
-                pause = pauses.pop(0)
-                time.sleep(min(int(asked), _LONGEST_PAUSE) if asked.isdigit() else pause)
+                asked = _asked_wait(error)
+                if asked:
+                    self.agree_to_wait(asked)
+                time.sleep(max(pauses.pop(0), asked + 1))  # One more, in case it has rounded down.
             except (OSError, HTTPException) as error:
                 reason = getattr(error, "reason", error)
                 if not pauses or not isinstance(reason, (ConnectionResetError, HTTPException)):
@@ -147,6 +165,13 @@ class Hub:
 
     def _not_a_hub(self) -> HubError:
         return HubError(f"{self.source.endpoint} does not answer like the Hugging Face Hub. Check `endpoint`.")
+
+
+def _asked_wait(error: HTTPError) -> int:
+    """Seconds, or 0. RateLimit comes with every answer, and counts only where no requests remain."""
+    used_up = re.search(r";\s*r=0\s*;\s*t=(\d+)", error.headers.get("RateLimit", ""))
+    asked = used_up[1] if used_up else error.headers.get("Retry-After", "").strip()
+    return int(asked) if error.code == 429 and asked.isdecimal() else 0
 
 
 class _Redirects(HTTPRedirectHandler):

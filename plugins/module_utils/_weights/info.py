@@ -34,16 +34,18 @@ def model_info(
 
     source = parse_source(repo, revision, endpoint, token)
     cache = RepoCache(parse_cache_dir(cache_dir), source.repo)
-    commit = resolve_commit(source, cache, update)
-    manifest, _warnings = resolve_manifest(source, cache, commit)
+    waits: list[str] = []
+    hub = Hub(source, waits.append)
+    commit = resolve_commit(hub, cache, update)
+    manifest, _warnings = resolve_manifest(hub, cache, commit)
     files = {file.name: file for file in manifest.files}
-
-    def read(name: str) -> bytes:
-        cached = manifest.snapshot / name
-        return cached.read_bytes() if files[name].has_content(cached) else Hub(source).read(commit, name)
-
-    facts = _describe(source.repo, manifest.files, read)
-    return {**facts, "commit": commit, "download_gib": _gib(cache.bytes_to_fetch(manifest.missing()))}
+    facts = _describe(source.repo, manifest.files, lambda name: hub.read(commit, files[name], manifest.snapshot))
+    return {
+        **facts,
+        "commit": commit,
+        "download_gib": _gib(cache.bytes_to_fetch(manifest.missing())),
+        "warnings": waits,
+    }
 
 
 def _describe(model: str, files: Iterable[File], read: Reader) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def _remove(manifest: Manifest) -> None:
     manifest.record.unlink()  # last, so that a prune that is cut off is finished by the next
     others = [path for path in cache.records.iterdir() if COMMIT.fullmatch(path.stem)]
     if others or any(cache.folder.glob("snapshots/*")) or any(cache.folder.glob("blobs/*")):
-        cache.keep_one_owner()
+        cache.give_to_owner()
     else:
         shutil.rmtree(cache.folder)
         shutil.rmtree(cache.locks, ignore_errors=True)

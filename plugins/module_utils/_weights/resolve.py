@@ -10,24 +10,25 @@ from .folder import inspect_folder
 from .hub import Hub, HubError
 from .manifest import Manifest
 from .selection import is_weights, select
-from .source import COMMIT, Source
+from .source import COMMIT
 
 
-def resolve_commit(source: Source, cache: RepoCache, update: bool) -> str:
-    if COMMIT.fullmatch(source.revision):
-        return source.revision
+def resolve_commit(hub: Hub, cache: RepoCache, update: bool) -> str:
+    revision = hub.source.revision
+    if COMMIT.fullmatch(revision):
+        return revision
     if not update:
-        pinned, downloaded = cache.pins().get(source.revision), cache.ref(source.revision)
+        pinned, downloaded = cache.pins().get(revision), cache.ref(revision)
         if pinned:
             return pinned
         # Weights that were downloaded by hand are not fetched again because their branch has moved.
-        if downloaded and holds_weights(cache, downloaded):
+        if downloaded and has_weights(cache, downloaded):
             return downloaded
-    return Hub(source).commit()
+    return hub.commit()
 
 
 def resolve_manifest(
-    source: Source, cache: RepoCache, commit: str, include: Sequence[str] = (), thorough: bool = False
+    hub: Hub, cache: RepoCache, commit: str, include: Sequence[str] = (), thorough: bool = False
 ) -> tuple[Manifest, list[str]]:
     """The manifest, not yet stored if it is new, and warnings.
 
@@ -39,35 +40,31 @@ def resolve_manifest(
     patterns = sorted({*include, *(known.include if known else ())})
     warnings = []
     try:
-        manifest = _from_hub(Hub(source), cache, commit, patterns)
+        manifest = _from_hub(hub, cache, commit, patterns)
     except HubError as error:
         if known and known.is_whole() and patterns == known.include:
             return known, [str(error)]
-        if known or not holds_weights(cache, commit):
+        if known or not has_weights(cache, commit):
             raise
         try:
             manifest = Manifest(cache, commit, inspect_folder(cache.snapshot(commit), patterns), False, patterns)
         except SparkedgeError as flaw:
             raise HubError(f"{flaw} It cannot be repaired: {error}") from None
-        warnings.append(f"The cached {source.repo} is checked against itself and not the Hub's list of files: {error}")
+        warnings.append(f"The cached {cache.repo} is checked against itself and not the Hub's list of files: {error}")
     if known:
         manifest.verified = known.verified & {file.name for file in set(known.files) & set(manifest.files)}
         manifest.fetched = known.fetched
     # Mending someone's download does not make it ours to prune.
-    if manifest.fetched or not holds_weights(cache, commit):
+    if manifest.fetched or not has_weights(cache, commit):
         manifest.fetched |= {file.name for file in manifest.files if not (manifest.snapshot / file.name).exists()}
     return manifest, warnings
 
 
-def holds_weights(cache: RepoCache, commit: str) -> bool:
+def has_weights(cache: RepoCache, commit: str) -> bool:
     return any(is_weights(path.name) for path in cache.snapshot(commit).glob("*"))
 
 
 def _from_hub(hub: Hub, cache: RepoCache, commit: str, include: list[str]) -> Manifest:
     listed = {file.name: file for file in hub.files(commit)}
-
-    def read(name: str) -> bytes:
-        path = cache.snapshot(commit) / name
-        return path.read_bytes() if listed[name].has_content(path) else hub.read(commit, name)
-
-    return Manifest(cache, commit, [listed[name] for name in select(cache.repo, listed, read, include)], True, include)
+    names = select(cache.repo, listed, lambda name: hub.read(commit, listed[name], cache.snapshot(commit)), include)
+    return Manifest(cache, commit, [listed[name] for name in names], True, include)

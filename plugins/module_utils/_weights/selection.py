@@ -39,8 +39,8 @@ def select(model: str, names: Collection[str], read: Reader, include: Iterable[s
             raise SparkedgeError(f"{model} has no file that matches '{pattern}'. Correct `include`.")
         chosen.update(matches)
     for folder in ("", *_pipeline_folders(model, names, read)):
-        beside = [name for name in names if posixpath.dirname(name) == folder]
-        chosen.update(name for name in beside if _matches(name, _SUPPORT) and not _matches(name, ["*.index*.json"]))
+        in_folder = [name for name in names if posixpath.dirname(name) == folder]
+        chosen.update(name for name in in_folder if _matches(name, _SUPPORT) and not _matches(name, ["*.index*.json"]))
         chosen.update(_weights(model, folder, names, read))
     chosen.update(
         name for name in names if _matches(name, ("*.py", *_TEMPLATES)) and not _matches(name, _OTHER_RUNTIMES)
@@ -67,17 +67,17 @@ def read_json(model: str, name: str, read: Reader, kind: type = dict) -> Any:
 
 
 def _weights(model: str, folder: str, names: Collection[str], read: Reader) -> list[str]:
-    beside = {posixpath.basename(name): name for name in names if posixpath.dirname(name) == folder}
+    in_folder = {posixpath.basename(name): name for name in names if posixpath.dirname(name) == folder}
     for index, pattern in _FORMATS:
-        if index in beside:
-            weight_map = read_json(model, beside[index], read).get("weight_map") or {}
+        if index in in_folder:
+            weight_map = read_json(model, in_folder[index], read).get("weight_map") or {}
             shards = sorted({posixpath.join(folder, shard) for shard in weight_map.values()})
             missing = [shard for shard in shards if shard not in names]
             if missing:
                 raise SparkedgeError(f"{model} is incomplete: it lacks {some_names(missing)}, which its index names.")
             if shards:
-                return [beside[index], *shards]
-        found = [name for base, name in beside.items() if fnmatchcase(base, pattern)]
+                return [in_folder[index], *shards]
+        found = [name for base, name in in_folder.items() if fnmatchcase(base, pattern)]
         if found:
             return found
     return []

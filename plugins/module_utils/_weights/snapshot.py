@@ -51,15 +51,16 @@ def ensure_snapshot(source: Source, cache_dir: Path, options: Options) -> dict[s
         raise SparkedgeError("rejoin must be the commit that an unfinished call returned.")
     if options.stall_timeout < 1:
         raise SparkedgeError("stall_timeout must be at least 1 second.")
-    cache = RepoCache(cache_dir, source.repo)
-    return Snapshot(source, cache, options).ensure()
+    return Snapshot(source, RepoCache(cache_dir, source.repo), options).ensure()
 
 
 class Snapshot:
     def __init__(self, source: Source, cache: RepoCache, options: Options) -> None:
         self.deadline = math.inf if options.wait is None else time.monotonic() + options.wait
         self.source, self.cache, self.options = source, cache, options
-        self.commit = options.rejoin or resolve_commit(source, cache, options.update)
+        self.warnings: list[str] = []
+        self.hub = Hub(source, self.warnings.append)
+        self.commit = options.rejoin or resolve_commit(self.hub, cache, options.update)
         self.job = download_job(cache, self.commit)
         self.result: dict[str, Any] = {
             "changed": cache.pins().get(source.revision, self.commit) != self.commit,
@@ -67,7 +68,7 @@ class Snapshot:
             "commit": self.commit,
             "finished": True,
             "downloaded": [],
-            "warnings": [],
+            "warnings": self.warnings,
         }
 
     def ensure(self) -> dict[str, Any]:
@@ -80,13 +81,13 @@ class Snapshot:
             if not self._follow() or (enough and set(self.options.include) <= set(order.get("include", ()))):
                 return self.result
         manifest, warnings = resolve_manifest(
-            self.source, self.cache, self.commit, self.options.include, self.options.verify
+            self.hub, self.cache, self.commit, self.options.include, self.options.verify
         )
-        self.result["warnings"] += warnings
-        if self.options.check_mode or self.cache.obstacle():
+        self.warnings += warnings
+        if self.options.check_mode or self.cache.unwritable_folder():
             self._predict(manifest)
         elif manifest.is_whole() and not self.options.verify:
-            self._settle(manifest)
+            self._adopt_whole(manifest)
         else:
             self._start(manifest)
             self._follow()
@@ -97,30 +98,30 @@ class Snapshot:
         wrong = manifest.missing()
         if self.options.verify:
             wrong = [file for file in manifest.files if not file.has_content(manifest.snapshot / file.name)]
-        obstacle = self.cache.obstacle()
-        if wrong and obstacle:
+        unwritable = self.cache.unwritable_folder()
+        if wrong and unwritable:
             raise SparkedgeError(
-                f"Cannot write to {obstacle}, and {self.source.repo} is not whole. Run with become, or give the "
+                f"Cannot write to {unwritable}, and {self.source.repo} is not whole. Run with become, or give the "
                 f"cache one owner: sudo chown -R {os.geteuid()} {self.cache.root}"
             )
-        self._preflight(wrong)
+        self._check_access_and_space(wrong)
         self.result.update(changed=self.result["changed"] or bool(wrong), downloaded=[file.name for file in wrong])
 
-    def _preflight(self, missing: list[File]) -> None:
+    def _check_access_and_space(self, missing: list[File]) -> None:
         if missing:
-            Hub(self.source).check_access(self.commit, max(missing, key=lambda file: file.size).name)
+            self.hub.check_access(self.commit, max(missing, key=lambda file: file.size).name)
             self.cache.check_space(missing)
 
-    def _settle(self, manifest: Manifest) -> None:
+    def _adopt_whole(self, manifest: Manifest) -> None:
         if manifest != Manifest.read(self.cache, self.commit):
             manifest.write()
         self._pin()
-        self._publish()
+        self._write_ref()
         if self.job.folder.exists():
             self._remove_job()
 
     def _start(self, manifest: Manifest) -> None:
-        self._preflight(manifest.missing())
+        self._check_access_and_space(manifest.missing())
         request = {
             "source": asdict(self.source),
             "cache_dir": str(self.cache.root),
@@ -135,7 +136,7 @@ class Snapshot:
                 return
             earlier = self.job.read("outcome").get("error")
             if earlier:
-                self.result["warnings"].append(f"An earlier download failed, and is tried again. {earlier}")
+                self.warnings.append(f"An earlier download failed, and is tried again. {earlier}")
             self.job.remove()
             self.cache.create()
             if self.cache.folder.exists():
@@ -153,18 +154,18 @@ class Snapshot:
             self.result.update(finished=False, progress=f"{self.source.repo}: {line}", rejoin={"rejoin": self.commit})
             return False
         with self.job.control():
-            outcome = self.job.read("outcome") or self._post_mortem()
+            outcome = self.job.read("outcome") or self._explain_missing_outcome()
         self._remove_job()
         if "error" in outcome:
             self.cache.clear_orphans()
-            self.cache.keep_one_owner()
+            self.cache.give_to_owner()
             raise SparkedgeError(outcome["error"])
-        self._publish()
-        self.result["warnings"] += outcome.pop("warnings", [])
+        self._write_ref()
+        self.warnings += outcome.pop("warnings", [])
         self.result.update(outcome, changed=self.result["changed"] or bool(outcome.get("downloaded")))
         return True
 
-    def _post_mortem(self) -> dict[str, Any]:
+    def _explain_missing_outcome(self) -> dict[str, Any]:
         order, subject = self.job.read("order"), f"The download of {self.source.repo}"
         if not order:  # another run that followed the job has collected its outcome
             manifest = Manifest.read(self.cache, self.commit)
@@ -181,14 +182,14 @@ class Snapshot:
         pins = self.cache.pins()
         if self.source.revision != self.commit and pins.get(self.source.revision) != self.commit:
             self.cache.write_pins({**pins, self.source.revision: self.commit})
-        self.cache.keep_one_owner()
+        self.cache.give_to_owner()
 
-    def _publish(self) -> None:
+    def _write_ref(self) -> None:
         """Let programs that know the model by name find it with no network. A ref of the owner's stays."""
         revision, ref = self.source.revision, self.cache.ref(self.source.revision)
         if revision != self.commit and ref != self.commit and (ref is None or self.options.update):
             self.cache.write_ref(revision, self.commit)
-            self.cache.keep_one_owner()
+            self.cache.give_to_owner()
 
     def _remove_job(self) -> None:
         with self.job.control():

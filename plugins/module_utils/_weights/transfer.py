@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Mapping
@@ -13,6 +14,8 @@ from pathlib import Path
 
 NO_LIBRARY = 3
 READY = "huggingface_hub is loaded"
+# What the library logs before it sits out a rate limit. It adds one second to what the Hub asks for.
+WAITING = re.compile(r"Rate limited\. Waiting (\d+)")
 _PARALLEL_FILES = 8
 
 
@@ -24,6 +27,7 @@ def environment(inherited: Mapping[str, str], scratch: Path, xet: bool) -> dict[
         "HF_HOME": str(scratch),
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_VERBOSITY": "warning",
         # A repair must not link to a damaged copy in the cache-wide store.
         "HF_HUB_DISABLE_SHARED_BLOBS": "1",
         # Left alone, Xet buffers 8 GB or more of the memory that a running model lives in.

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ class Download:
     def __init__(self, job: Job, request: dict[str, Any]) -> None:
         self.job = job
         self.source = Source(**request["source"])
+        self.hub = Hub(self.source, self._announce_wait)
         self.cache = RepoCache(Path(request["cache_dir"]), self.source.repo)
         manifest = Manifest.read(self.cache, request["commit"])
         if manifest is None:
@@ -97,9 +99,9 @@ class Download:
         started, log = time.monotonic(), self.job.folder / "transfer.log"
         with log.open("wb") as output, self._start_transfer(output.fileno(), xet) as process:
             try:
-                self._order(process, files)
+                self._send_file_list(process, files)
                 _wait_until_ready(process, log)
-                stalled = self._watch(process)
+                stalled = self._watch(process, log)
             finally:
                 process.kill()
         self.cache.clear_orphans()
@@ -116,7 +118,7 @@ class Download:
         except OSError as error:
             raise self._no_library(f"cannot be run ({error.strerror})") from error
 
-    def _order(self, process: subprocess.Popen[bytes], files: list[File]) -> None:
+    def _send_file_list(self, process: subprocess.Popen[bytes], files: list[File]) -> None:
         arguments = {
             "repo_id": self.source.repo,
             "revision": self.manifest.commit,
@@ -131,17 +133,19 @@ class Download:
         except BrokenPipeError as error:
             raise self._no_library("ended at once") from error
 
-    def _watch(self, process: subprocess.Popen[bytes]) -> bool:
-        """Report progress until the transfer ends or stalls. True is a stall."""
+    def _watch(self, process: subprocess.Popen[bytes], log: Path) -> bool:
+        """Report progress until the transfer ends or stalls. True is a stall, which a wait for the Hub is not."""
         total = sum(file.size for file in self.manifest.files)
         meter = Meter("downloaded", total, self._bytes_at_hand(), time.monotonic())
-        while meter.idle_seconds < self.stall_timeout:
-            try:
-                process.wait(_TICK)
-            except subprocess.TimeoutExpired:
+        with log.open(errors="replace") as news:
+            while min(meter.idle_seconds, time.monotonic() - self.hub.resumes_at) < self.stall_timeout:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_TICK)
+                if waits := transfer.WAITING.findall(news.read()):
+                    self.hub.agree_to_wait(max(map(int, waits)) - 1)
+                if process.returncode is not None:
+                    return False
                 self._report(meter, self._bytes_at_hand())
-            else:
-                return False
         return True
 
     def _bytes_at_hand(self) -> int:
@@ -155,7 +159,7 @@ class Download:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.cache.root))
         try:
             for file in self.manifest.missing()[:1]:
-                Hub(self.source).check_access(self.manifest.commit, file.name)
+                self.hub.check_access(self.manifest.commit, file.name)
         except HubAway as error:
             return str(error).rstrip(".")
         last_line = log.strip().rpartition("\n")[2] if status > 0 else ""
@@ -168,7 +172,12 @@ class Download:
 
     def _report(self, meter: Meter, done: int) -> None:
         meter.record(done, time.monotonic())
-        self.job.write("progress", {"line": str(meter)})
+        waiting = f". {self.warnings[-1]}" if time.monotonic() < self.hub.resumes_at else ""
+        self.job.write("progress", {"line": f"{meter}{waiting}"})
+
+    def _announce_wait(self, message: str) -> None:
+        self.warnings.append(message)
+        self.job.write("progress", {"line": message})
 
 
 def _is_sound(file: File, path: Path, advance: Callable[[int], object]) -> bool:
@@ -197,7 +206,7 @@ def main() -> int:
             try:
                 download.run(request["verify"])
             finally:
-                download.cache.keep_one_owner()
+                download.cache.give_to_owner()
     except SparkedgeError as error:
         job.write("outcome", {"error": str(error)})
         return 1

@@ -9,6 +9,7 @@ import requests
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache import RepoCache
+from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.share import Share
 from lab.system import wait_for
 
@@ -58,6 +59,24 @@ def test_an_unused_offer_ends_and_damage_on_the_first_node_is_caught(world, port
         world.ensure(revision=first["commit"], endpoint=endpoint, token=TOKEN, cache=world.folder / "peer")
     os.utime(Share("127.0.0.1", port, TOKEN).grant, (0, 0))
     wait_for(lambda: not world.processes())
+
+
+def test_files_that_are_asked_for_later_are_fetched_and_then_shared(world, port):
+    """As when `load_format: mistral` is added to a model that two nodes have downloaded."""
+    added, include, peer = "consolidated.safetensors", ["consolidated*"], world.folder / "peer"
+    world.publish({added: os.urandom(1000)})
+    commit = world.ensure()["commit"]
+    from_first = {"revision": commit, "endpoint": offer(world, port, commit)["endpoint"], "token": TOKEN, "cache": peer}
+    world.ensure(**from_first)
+
+    for cache, arguments in ((world.cache, {}), (peer, from_first)):
+        assert snapshot_is_whole(cache, world.repo, commit)
+        assert not snapshot_is_whole(cache, world.repo, commit, include)
+        result = world.ensure(include=include, **arguments)
+        assert result["changed"] and result["downloaded"] == [added]
+        assert Path(result["path"], added).read_bytes() == (world.origin / added).read_bytes()
+        assert snapshot_is_whole(cache, world.repo, commit, include)
+    assert world.transfers().count(added) == 1
 
 
 def test_refusals(world, port):
