@@ -7,9 +7,11 @@ import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 from ._errors import SparkedgeError
+
+Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
@@ -37,8 +39,13 @@ def write_document(path: Path, document: Mapping[str, Any], version: int = 1, mo
     write_atomic(path, json.dumps({"format": version, **document}, indent=2, sort_keys=True) + "\n", mode)
 
 
-def read_document(path: Path, version: int = 1) -> dict[str, Any] | None:
-    """The document without its `format` key, or None where there is no file."""
+def read_document(
+    path: Path, version: int = 1, migrations: Mapping[int, Migration] | None = None
+) -> dict[str, Any] | None:
+    """The document in format `version`, without its `format` key, or None where there is no file.
+
+    `migrations[n]` turns format n into format n + 1. The file itself stays as it is until it is next written.
+    """
     try:
         document = json.loads(path.read_text(encoding="utf-8"))
     except FileNotFoundError:
@@ -46,8 +53,14 @@ def read_document(path: Path, version: int = 1) -> dict[str, Any] | None:
     except ValueError as error:
         raise SparkedgeError(f"{path} is not valid JSON ({error}). Restore it, or move it away.") from error
     found = document.pop("format", None) if isinstance(document, dict) else None
-    if found != version:
+    if type(found) is not int or found < 1:  # isinstance would let `true` through
+        raise SparkedgeError(f"{path} is damaged: it has no valid format number. Restore it, or move it away.")
+    if found > version:
         raise SparkedgeError(
             f"{path} has format {found}, and this release reads format {version}. Upgrade sparkedge.inference."
         )
+    for step in range(found, version):
+        if not migrations or step not in migrations:
+            raise SparkedgeError(f"{path} has format {found}, which this release no longer reads. Move it away.")
+        document = migrations[step](document)
     return dict(document)
