@@ -6,13 +6,14 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from lab import commands
-from lab.system import CHECKOUT
+from lab.system import CHECKOUT, SOURCE
 from lab.topology import host_named
 
 _TIMEOUT_SECONDS = 1800
@@ -124,3 +125,18 @@ class Client:
         messages = [{"role": "user", "content": "Say hello."}]
         body = {"model": model or self.environment["OPENAI_MODEL"], "messages": messages, "max_tokens": 4}
         return self.request("/v1/chat/completions", body, key)
+
+    @contextmanager
+    def no_failed_request(self, *users: str, **variables: str) -> Iterator[None]:
+        """Keep up requests during the block, and fail if one did. A user is "chat:MODEL" or "embed:MODEL"."""
+        load = self.start("python3", "-c", (SOURCE / "files/steady.py").read_text(), *users, **variables)
+        try:
+            assert load.stderr is not None
+            load.stderr.readline()  # it has started
+            yield
+        finally:
+            output, errors = load.communicate("", timeout=300)
+        outcomes = json.loads(output or "{}")
+        print(f"{', '.join(users)} under load: {outcomes}")
+        assert list(outcomes) == ["ok"], f"{outcomes}\n{errors}"
+        assert outcomes["ok"] >= 20, outcomes

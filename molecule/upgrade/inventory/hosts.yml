@@ -1,0 +1,7 @@
+---
+spark:
+  hosts:
+    spark7:
+edge:
+  hosts:
+    edge8:
