@@ -1,0 +1,82 @@
+"""The checkout's public interface, as one flat mapping. interface.json is what this gave for release 0.1.0."""
+
+import re
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import ROUTES
+from lab.system import CHECKOUT
+from tools import specs
+
+PUBLIC_NAME = r"(?:spark_vllm|spark_guard|edge_nginx|sparkedge)_\w+"
+TRAITS = ("type", "elements", "default", "choices", "aliases", "required")
+
+
+def options(owner, found):
+    """Each option's traits. An option of an option is named `owner > outer > inner`."""
+    for name, option in (found or {}).items():
+        yield f"{owner} > {name}", {trait: option[trait] for trait in TRAITS if trait in option}
+        yield from options(f"{owner} > {name}", option.get("options") or option.get("suboptions"))
+
+
+def results(owner, found):
+    for name, result in (found or {}).items():
+        yield f"{owner} > {name}", {"type": result["type"]} if "type" in result else {}
+        yield from results(f"{owner} > {name}", result.get("contains"))
+
+
+def roles():
+    for role in specs.ROLES:
+        variables = {name: {**option, "required": False} for name, option in specs.variables(role).items()}
+        for name, value in specs.defaults(role).items():
+            variables.setdefault(name, {})["default"] = value
+        for name, traits in options(f"role {role}", variables):
+            yield name, {trait: value for trait, value in traits.items() if (trait, value) != ("required", False)}
+        # Whether a variable is required depends on the entry point.
+        for name, entry in specs.entry_points(role).items():
+            yield f"entry point {role}.{name}", {}
+            for variable, option in entry.get("options", {}).items():
+                if option.get("required"):
+                    yield f"entry point {role}.{name} > {variable}", {"required": True}
+
+
+def plugins():
+    for kind, folder in (("module", "modules"), ("filter", "filter")):
+        for plugin in specs.plugins(folder):
+            yield f"{kind} {plugin.stem}", {}
+            yield from options(f"{kind} {plugin.stem}", specs.options(plugin))
+            yield from results(f"result of {plugin.stem}", specs.section(plugin, "RETURN"))
+
+
+def mappings(node):
+    """Every mapping in a YAML document, so every play, block and task."""
+    if isinstance(node, dict):
+        yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from mappings(child)
+
+
+def tags_and_facts():
+    for file in [*CHECKOUT.glob("playbooks/*.yml"), *CHECKOUT.glob("roles/*/tasks/*.yml")]:
+        for task in mappings(specs.load_yaml(file.read_text())):
+            tags = task.get("tags", [])
+            yield from (f"tag {tag}" for tag in ([tags] if isinstance(tags, str) else tags) if tag != "always")
+            names = [
+                *task.get("ansible.builtin.set_fact", ()),
+                *task.get("ansible.builtin.set_stats", {}).get("data", ()),
+            ]
+            yield from (f"fact {name}" for name in names if re.fullmatch(PUBLIC_NAME, name))
+
+
+def facts_of_action_plugins():
+    """An action plugin sets a fact by returning its name as a key."""
+    for file in [*specs.plugins("action"), *specs.plugins("plugin_utils")]:
+        yield from (f"fact {name}" for name in re.findall(rf'\b({PUBLIC_NAME})(?:": |=|"\] = )', file.read_text()))
+
+
+def describe():
+    names = [
+        *(f"playbook {file.name}" for file in CHECKOUT.glob("playbooks/*.yml")),
+        *(f"route {route}" for route in ROUTES),
+        *tags_and_facts(),
+        *facts_of_action_plugins(),
+    ]
+    return {**{name: {} for name in names}, **dict(roles()), **dict(plugins())}
