@@ -15,8 +15,9 @@ outcomes: list[str] = []
 
 
 def chat(model: str) -> None:
-    messages = [{"role": "user", "content": "Hello."}]
-    chunks = api.chat.completions.create(model=model, messages=messages, max_tokens=3, stream=True)
+    chunks = api.chat.completions.create(
+        model=model, messages=[{"role": "user", "content": "Hello."}], max_tokens=3, stream=True
+    )
     assert any(chunk.choices and chunk.choices[0].finish_reason for chunk in chunks), "cut off"
 
 
