@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import secrets
 import sys
 from pathlib import Path
 
@@ -53,6 +54,12 @@ def edge(machine, groups):
 def client(groups):
     """The public client of the first edge, with the first Spark's key and model."""
     return scenario.Client(groups["edge"][0], groups.get("spark", [None])[0])
+
+
+@pytest.fixture
+def mark():
+    """A word that no other test has used, to make a release that is neither running nor rejected."""
+    return f"mark-{secrets.token_hex(4)}"
 
 
 @pytest.fixture(scope="session")

@@ -99,8 +99,8 @@ def test_the_group_rolls_back_as_one(play, client, releases):
     wait_for(lambda: client.chat("split").status == 200, "an answer")
 
 
-def test_the_group_goes_back_on_purpose_and_stays_there(play, client, releases, containers):
-    before, change = releases(), {"cluster_env": {"MARK": "next"}}
+def test_the_group_goes_back_on_purpose_and_stays_there(play, client, releases, containers, mark):
+    before, change = releases(), {"cluster_env": {"MARK": mark}}
     play("site.yml", **change)
     wait_for(lambda: all(new != old for new, old in zip(releases(), before)), "both ranks to keep the new release")
     play("playbooks/rollback.yml")

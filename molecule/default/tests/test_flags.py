@@ -40,6 +40,11 @@ def standin(spark, check):
     spark.run("docker image rm local-build %s", STANDIN)
 
 
+@pytest.fixture
+def no_standin(spark):
+    spark.run("docker image rm somebodys %s", STANDIN)
+
+
 def build(spark, *lines):
     spark.check_output("printf %%s %s | docker build --network none -t local-build -", "\n".join(lines))
 
@@ -84,7 +89,7 @@ def test_a_missing_image_is_explained(check):
     assert "standin:missing is not on this host and cannot be pulled. Check its name and tag." in said
 
 
-def test_check_mode_pulls_nothing(check, spark):
+def test_check_mode_pulls_nothing(check, spark, no_standin):
     assert check(STANDIN, "--check").changed == 1
     assert spark.run("docker image inspect %s", STANDIN).failed
 
@@ -100,9 +105,9 @@ def test_a_local_build_is_never_pulled_and_is_asked_again_when_it_changes(check,
     assert probes_since(spark, moment) == 2
 
 
-def test_the_probe_goes_through_an_entry_point_like_ngcs_confined_and_guarded(check, spark, standin):
+def test_the_probe_goes_through_an_entry_point_like_ngcs_confined_and_guarded(check, spark, standin, mark):
     script = 'echo banner; until [ -e /tmp/go ]; do sleep 0.2; done; exec "$@"'
-    build(spark, f"FROM {standin}", f"ENTRYPOINT {json.dumps(['sh', '-c', script, '--'])}")
+    build(spark, f"FROM {standin}", f"LABEL build={mark}", f"ENTRYPOINT {json.dumps(['sh', '-c', script, '--'])}")
     with ThreadPoolExecutor() as pool:
         running = pool.submit(check, "local-build")
         wait = f'until [ -n "$({PROBES} --filter status=running)" ]; do sleep 1; done'
@@ -117,7 +122,7 @@ def test_the_probe_goes_through_an_entry_point_like_ngcs_confined_and_guarded(ch
     assert spark.check_output(f"{PROBES}; grep -rl {container} /run/sparkedge/workloads || true") == ""
 
 
-def test_a_pull_goes_on_after_its_task_and_prune_removes_only_what_is_ours(check, play, spark):
+def test_a_pull_goes_on_after_its_task_and_prune_removes_only_what_is_ours(check, play, spark, no_standin):
     assert "finished: false" in check(STANDIN, wait=0).text
     recorded = (
         f"until grep -q {STANDIN} /var/lib/sparkedge/images.json && docker image inspect {STANDIN}; do sleep 1; done"

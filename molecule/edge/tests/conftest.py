@@ -52,6 +52,13 @@ def configure(play):
     return lambda *arguments, **variables: play("site.yml", "--limit=edge", *arguments, **variables)
 
 
+@pytest.fixture
+def plain(edges, configure):
+    """The inventory's own settings. Every other test's change stops the engine key, the port or the trust working."""
+    if any(edge.chat() != 200 for edge in edges):
+        configure()
+
+
 @pytest.fixture(autouse=True)
 def other_sites_keep_serving(edges):
     yield

@@ -1,4 +1,4 @@
-"""Each test changes both edges, and the next goes on from there. tests/integration/edge has the finer points."""
+"""Each test runs on both edges. tests/integration/edge has the finer points."""
 
 import json
 from pathlib import Path
@@ -8,6 +8,7 @@ import yaml
 ALICE = {"name": "alice", "key": "sk-$canary #alice-0123456789"}
 BOB = {"name": "bob", "key": "sk-canary-bob-0123456789", "models": ["chat"], "requests_per_minute": 600}
 LOG = "/var/log/nginx/sparkedge.access.log"
+NJS = "libnginx-mod-http-js"
 UNTRUSTED = ["--insecure"]
 HAND_MADE = """
 upstream vllm_backend { server spark3:8000; }
@@ -19,16 +20,19 @@ server {
 """
 
 
-def test_the_api_is_served_and_a_second_run_changes_nothing(edges, configure):
+def test_the_api_is_served_and_a_second_run_changes_nothing(plain, edges, configure):
     """geerlingguy/ansible-role-certbot#29"""
+    for edge in edges:
+        if edge.host.package(NJS).is_installed:  # a key that was limited to some models needed it
+            edge.sh(f"apt-get purge --yes {NJS}")
     assert {edge.host.system_info.release.partition(".")[0] for edge in edges} == {"12", "13"}
     assert configure().changed == 0
     for edge in edges:
         assert (edge.chat(), edge.chat(key="")) == (200, 401)
-        assert not edge.host.package("libnginx-mod-http-js").is_installed
+        assert not edge.host.package(NJS).is_installed
 
 
-def test_the_engine_is_closed_to_a_neighbour_and_its_open_routes_to_the_public(edges, machine):
+def test_the_engine_is_closed_to_a_neighbour_and_its_open_routes_to_the_public(plain, edges, machine):
     """vllm-project/vllm#58144"""
     ask = 'curl --silent --fail --max-time 5 --json \'{"prompt": "Hello"}\' http://spark3:8000/invocations'
     assert machine("neighbour").run(ask).rc in (7, 28), "refused or dropped"
@@ -38,7 +42,7 @@ def test_the_engine_is_closed_to_a_neighbour_and_its_open_routes_to_the_public(e
         assert edge.client.request("/metrics/../v1/models", key="").status == 401
 
 
-def test_the_timer_renews_and_the_log_rotates(edges):
+def test_the_timer_renews_and_the_log_rotates(plain, edges):
     """lobsters/lobsters-ansible#42"""
     for edge in edges:
         assert edge.sh("systemctl is-active certbot.timer logrotate.timer").split() == ["active", "active"]
@@ -68,6 +72,8 @@ def test_keys_come_and_go_without_the_engine_noticing(edges, spark, play, config
 
 def test_a_stale_link_and_a_held_port_stop_the_run(edges, configure):
     """vitodeploy/vito#468, tailscale/tailscale#12651"""
+    if any(edge.sh("ss --no-header --listening --tcp sport 8443") for edge in edges):
+        configure()
     for edge in edges:
         edge.write("/etc/nginx/sites-available/stale", HAND_MADE.replace("DOMAIN", "placeholder.lab.test"))
         edge.sh("ln -s /etc/nginx/sites-available/stale /etc/nginx/sites-enabled/")
@@ -87,6 +93,8 @@ def test_a_stale_link_and_a_held_port_stop_the_run(edges, configure):
 def test_one_address_a_long_name_a_local_back_end_and_ufw(edges, machine, configure):
     """Port 8443 moves from every address to one, and port 80 stays shared with the other sites."""
     label = "x" * 50
+    if not all("0.0.0.0:8443" in edge.sh("ss --listening --tcp --numeric") for edge in edges):
+        configure(edge_nginx_https_port=8443)
     for edge in edges:
         edge.sh("echo $(getent hosts spark3 | cut -d ' ' -f 1) spark.local >> /etc/hosts")
         edge.sh("ufw allow 22/tcp; ufw allow 80/tcp; ufw allow 443/tcp; ufw --force enable")
@@ -108,7 +116,7 @@ def test_one_address_a_long_name_a_local_back_end_and_ufw(edges, machine, config
         assert machine("neighbour").run(f"{inside} https://{edge.domain}:8443/health").failed
         assert machine("neighbour").run(f"{inside} http://{edge.domain}/health").failed
         assert machine("neighbour").check_output(f"{inside} http://www.{edge.domain}/") == "www"
-        edge.sh("ufw --force disable")
+        edge.sh("ufw delete allow 8443/tcp; ufw --force disable")
 
 
 def test_a_supplied_certificate(edges, configure):
@@ -120,6 +128,11 @@ def test_a_supplied_certificate(edges, configure):
 
 def test_dns_01_from_a_private_directory(edges, machine, inventory, configure):
     neighbour = machine("neighbour")
+
+    def issued():
+        return neighbour.check_output("journalctl --unit pebble").count("Issued certificate")
+
+    before = issued()
     secret = yaml.safe_load(Path(inventory, "group_vars/all.yml").read_text())["lab_zone_secret"]
     server = edges[0].sh("getent hosts neighbour").split()[0]
     credentials = {"server": server, "name": "certbot", "secret": secret, "algorithm": "HMAC-SHA256"}
@@ -136,7 +149,7 @@ def test_dns_01_from_a_private_directory(edges, machine, inventory, configure):
     for edge in edges:
         edge.renew()
         assert edge.chat(options=UNTRUSTED) == 200
-    assert neighbour.check_output("journalctl --unit pebble").count("Issued certificate") == 2 * len(edges)
+    assert issued() - before == 2 * len(edges)
 
 
 def test_teardown_and_then_taking_over_a_hand_made_site(edges, play, configure, reboot):
@@ -144,6 +157,8 @@ def test_teardown_and_then_taking_over_a_hand_made_site(edges, play, configure, 
     serials = []
     for edge in edges:
         assert edge.sh("find /etc/nginx /etc/letsencrypt /etc/systemd /var/lib -name '*sparkedge*'") == ""
+        if not edge.host.package("python3-certbot-nginx").is_installed:
+            edge.sh("apt-get install --yes python3-certbot-nginx")
         edge.write("/etc/nginx/sites-available/inference", HAND_MADE.replace("DOMAIN", edge.domain))
         edge.sh("ln -s /etc/nginx/sites-available/inference /etc/nginx/sites-enabled/x-inference; nginx -s reload")
         edge.sh(

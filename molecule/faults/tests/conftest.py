@@ -47,6 +47,16 @@ class Engines:
     def behave(self):
         self._spark.check_output("rm -f /var/cache/sparkedge/compiled/*/standin-fault /var/lib/sparkedge/incidents/*")
 
+    def are_sound(self):
+        """Whether some release of the one model answers through the edge, with its weights in the usual place."""
+        names = self._spark.check_output("docker ps --filter name=sparkedge- --format {{.Names}}")
+        if names != "sparkedge-small-8000" or not self.have_weights():
+            return False
+        return self._client.chat("small").status == 200
+
+    def have_weights(self):
+        return self._spark.run("ls /srv/huggingface/hub/models--HuggingFaceTB*/snapshots/*/model.safetensors").succeeded
+
     def wait_until_serving(self):
         wait_for(lambda: self._client.chat("small").status == 200, "an answer through the edge")
 
@@ -54,6 +64,15 @@ class Engines:
 @pytest.fixture
 def engines(spark, client):
     return Engines(spark, client)
+
+
+@pytest.fixture
+def serving(play, engines):
+    """What most tests start from: a model that serves, and no incident. It deploys only where that is not so."""
+    engines.behave()
+    if not engines.are_sound():
+        play("site.yml")
+        engines.wait_until_serving()
 
 
 @pytest.fixture

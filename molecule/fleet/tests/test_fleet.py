@@ -1,56 +1,12 @@
 """Several models and replicas behind one URL, changed under load."""
 
 import json
-from contextlib import contextmanager
 
 import pytest
 
-# Two users who never retry, until the input closes or half an hour is over.
-LOAD = """
-import collections, json, sys, threading, time
-from openai import OpenAI
+from lab.system import wait_for
 
-api, outcomes, deadline = OpenAI(max_retries=0), collections.Counter(), time.monotonic() + 1800
-done = threading.Event()
-
-def chat():
-    messages = [{"role": "user", "content": "Hello."}]
-    chunks = api.chat.completions.create(model="chat", messages=messages, max_tokens=3, stream=True)
-    assert any(chunk.choices and chunk.choices[0].finish_reason for chunk in chunks), "cut off"
-
-def embed():
-    assert api.embeddings.create(model="embedder", input="Hello.").data[0].embedding
-
-def use(request):
-    while not done.wait(0.5) and time.monotonic() < deadline:
-        try:
-            request()
-            outcomes["ok"] += 1
-        except Exception as error:
-            outcomes[repr(error)] += 1
-
-users = [threading.Thread(target=use, args=(globals()[sys.argv[1]],)) for _ in range(2)]
-for user in users:
-    user.start()
-sys.stdin.read()
-done.set()
-for user in users:
-    user.join()
-print(json.dumps(outcomes))
-"""
-
-
-@contextmanager
-def no_failed_request(client, kind):
-    load = client.start("python3", "-c", LOAD, kind)
-    try:
-        yield
-    finally:
-        output, errors = load.communicate("", timeout=300)
-    outcomes = json.loads(output or "{}")
-    print(f"{kind} under load: {outcomes}")
-    assert list(outcomes) == ["ok"], errors
-    assert outcomes["ok"] >= 20
+MODELS = {"spark3": {"chat", "embedder"}, "spark4": {"chat"}}
 
 
 @pytest.fixture
@@ -60,6 +16,35 @@ def containers(machine):
         return dict(row.split() for row in rows)
 
     return by_name
+
+
+@pytest.fixture(autouse=True)
+def every_replica_serves(machine, containers):
+    def serves(host):
+        names = containers(host)
+        ports = [name.rpartition("-")[2] for name in names]
+        healthy = all(machine(host).run(f"curl --fail localhost:{port}/health").succeeded for port in ports)
+        return healthy and {name.split("-")[1] for name in names} == MODELS[host]
+
+    for host in MODELS:
+        machine(host).check_output("systemctl start sparkedge-supervisor")
+        wait_for(lambda host=host: serves(host), f"the engines of {host}", seconds=900)
+
+
+@pytest.fixture
+def unchanged(machine, containers):
+    """The variables with which site.yml leaves both models as they run now."""
+    variables = {}
+    for name in containers("spark3"):
+        edition = machine("spark3").run("docker exec %s printenv EDITION", name).stdout.strip()
+        variables[f"fleet_{name.split('-')[1]}_env"] = {"EDITION": edition} if edition else {}
+    return variables
+
+
+def engine_of(model, containers):
+    """The name and the ID of a model's one container."""
+    (found,) = (item for item in containers.items() if item[0].startswith(f"sparkedge-{model}-"))
+    return found
 
 
 def test_one_url_serves_both_models(client):
@@ -75,41 +60,43 @@ def test_an_unknown_model_gets_the_known_ones(client):
     assert "embedder" in reply.json()["error"]["message"]
 
 
-def test_a_rolling_update_loses_no_request(play, client, containers):
-    before = {host: containers(host) for host in ("spark3", "spark4")}
-    with no_failed_request(client, "chat"):
-        play("site.yml", spark_vllm_gapless=False, fleet_chat_env={"EDITION": "2"})
+def test_a_rolling_update_loses_no_request(play, client, containers, unchanged, mark):
+    before = {host: containers(host) for host in MODELS}
+    with client.no_failed_request("chat:chat", "chat:chat"):
+        play("site.yml", spark_vllm_gapless=False, **{**unchanged, "fleet_chat_env": {"EDITION": mark}})
     for host, old in before.items():
         assert containers(host)["sparkedge-chat-8000"] != old["sparkedge-chat-8000"]
-    assert containers("spark3")["sparkedge-embedder-8001"] == before["spark3"]["sparkedge-embedder-8001"]
+    assert engine_of("embedder", containers("spark3")) == engine_of("embedder", before["spark3"])
 
 
-def test_a_switch_on_one_host_loses_no_request(play, client, containers):
-    chat = containers("spark3")["sparkedge-chat-8000"]
-    with no_failed_request(client, "embed"):
-        run = play("site.yml", fleet_chat_env={"EDITION": "2"}, fleet_embedder_env={"EDITION": "2"})
+def test_a_switch_on_one_host_loses_no_request(play, client, containers, unchanged, mark):
+    before = containers("spark3")
+    (other_port,) = {"sparkedge-embedder-8001", "sparkedge-embedder-18001"} - before.keys()
+    with client.no_failed_request("embed:embedder", "embed:embedder"):
+        run = play("site.yml", **{**unchanged, "fleet_embedder_env": {"EDITION": mark}})
     assert "embedder will be replaced with no gap" in run.text
-    assert containers("spark3").keys() == {"sparkedge-chat-8000", "sparkedge-embedder-18001"}
-    assert containers("spark3")["sparkedge-chat-8000"] == chat
+    assert containers("spark3").keys() == {"sparkedge-chat-8000", other_port}
+    assert containers("spark3")["sparkedge-chat-8000"] == before["sparkedge-chat-8000"]
 
 
-def test_an_update_stops_at_the_first_host_that_fails(play, client, containers):
-    before = {host: containers(host) for host in ("spark3", "spark4")}
-    broken = {"EDITION": "3", "PYTHONHOME": "/nowhere"}  # Python cannot start
-    with no_failed_request(client, "chat"):
-        run = play("site.yml", fails=True, fleet_chat_env=broken, fleet_embedder_env={"EDITION": "2"})
+def test_an_update_stops_at_the_first_host_that_fails(play, client, containers, unchanged):
+    before = {host: containers(host) for host in MODELS}
+    broken = {"PYTHONHOME": "/nowhere"}  # Python cannot start
+    with client.no_failed_request("chat:chat", "chat:chat"):
+        run = play("site.yml", fails=True, **{**unchanged, "fleet_chat_env": broken})
     assert run.count("failed") == {"spark3": 1, "spark4": 0, "edge5": 0}
     assert {host: containers(host) for host in before} == before
 
 
-def test_an_update_and_a_rollback_stop_at_a_host_that_is_lost(play, containers, tmp_path):
+def test_an_update_and_a_rollback_stop_at_a_host_that_is_lost(play, containers, unchanged, mark, tmp_path):
     """What froze one Spark would freeze the next."""
     before = containers("spark4")
     cut = "'-o ControlPath=none -o ProxyCommand=false' if 'at a time' in ansible_play_name else ''"
     lost = tmp_path / "lost.json"
     lost.write_text(json.dumps({"spark": {"hosts": {"spark3": {"ansible_ssh_extra_args": f"{{{{ {cut} }}}}"}}}}))
+    change = {**unchanged, "fleet_chat_env": {"EDITION": mark}}
     for playbook in ("site.yml", "playbooks/rollback.yml"):
-        run = play(playbook, f"--inventory={lost}", fails=True, fleet_embedder_env={"EDITION": "2"})
+        run = play(playbook, f"--inventory={lost}", fails=True, **change)
         assert run.count("unreachable")["spark3"] == 1
         assert "spark4" not in run.output.partition("at a time")[2].partition("PLAY RECAP")[0]
         assert containers("spark4") == before

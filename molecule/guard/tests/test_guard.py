@@ -55,6 +55,12 @@ class Spark:
         return json.loads(self.sh("cd /var/lib/sparkedge/incidents && python3 -c %s", read))
 
 
+@pytest.fixture(autouse=True)
+def installed(spark, play):
+    if not spark.file("/etc/systemd/system/sparkedge-guard.service").exists:
+        play(CONVERGE)
+
+
 @pytest.fixture
 def host(spark):
     host = Spark(spark)
@@ -191,4 +197,3 @@ def test_teardown_leaves_no_service(spark, play):
     play(TEARDOWN)
     assert not spark.check_output("find /etc /opt /run/sparkedge -name '*guard' -o -name 'sparkedge-guard*'")
     assert not play(TEARDOWN).changed
-    play(CONVERGE)

@@ -1,4 +1,4 @@
-"""One deployment's life, in order: made by AWX, changed from each kind of installation, and removed by AWX."""
+"""A deployment that is made by AWX, changed from each kind of installation, and removed by AWX."""
 
 import json
 
@@ -7,7 +7,7 @@ import testinfra
 
 from lab import hosts
 from lab.commands import LAB_VARIABLES
-from lab.topology import MIRROR
+from lab.topology import HOSTS, MIRROR
 from tools.awx_job import launch
 from tools.environments import core
 from tools.shipping import User, commit, copy_project
@@ -52,19 +52,48 @@ def awx(inventory):
     return run
 
 
+def state(spark):
+    return json.loads(spark.file("/var/lib/sparkedge/state.json").content_string)
+
+
 def release(spark):
-    (name,) = json.loads(spark.file("/var/lib/sparkedge/state.json").content_string)["current"]
+    (name,) = state(spark)["current"]
     return name
 
 
-def test_awx_plans_for_a_fresh_spark(awx, groups):
+@pytest.fixture
+def fresh(spark, groups):
+    """Hosts that nothing was ever deployed on."""
+    if spark.run("ls -d /srv/huggingface/hub/models--*").succeeded:
+        used = [HOSTS[name] for name in groups["spark"] + groups["edge"]]
+        hosts.remove(used)
+        hosts.up(used)
+
+
+@pytest.fixture
+def deployed(awx, client):
+    """Some release of the model, with the credentials' keys."""
+    if client.environment["OPENAI_API_KEY"] != ENGINE_KEY or client.chat("small", key=CLIENT_KEY).status != 200:
+        awx("deploy")
+
+
+@pytest.fixture
+def as_awx_left_it(deployed, awx, spark, edge):
+    """The inventory's own release and the credential's client, with nothing rolled back."""
+    engine = spark.check_output("docker inspect $(docker ps --quiet --filter name=sparkedge-small)")
+    has_alice = edge.run("grep -rq alice /etc/nginx/sparkedge").succeeded
+    if state(spark)["rejected"] or "SHIPPED_BY=molecule" not in engine or not has_alice:
+        awx("deploy")
+
+
+def test_awx_plans_for_a_fresh_spark(fresh, awx, groups):
     job = awx("plan", answers={"spark_vllm_plan_profiles": "no"})
 
     assert job.artifacts["sparkedge_plan"][groups["spark"][0]]["verdict"] == "fits"
     assert job.changed == {}
 
 
-def test_a_slow_download_shows_progress_and_the_next_job_joins_it(awx, hub, spark, edge, groups):
+def test_a_slow_download_shows_progress_and_the_next_job_joins_it(fresh, awx, hub, spark, edge, groups):
     """ansible/awx#13161: a silent task loses its job. ansible/ansible#69961: `environment:` shows in a process list."""
     hub(gated=True, approved=True, token=TOKEN, rate=8_000_000)
     processes = []
@@ -82,13 +111,13 @@ def test_a_slow_download_shows_progress_and_the_next_job_joins_it(awx, hub, spar
     assert job.artifacts["sparkedge_endpoint"][groups["edge"][0]]["models"] == ["small"]
 
 
-def test_the_credentials_are_the_keys(client):
+def test_the_credentials_are_the_keys(deployed, client):
     assert client.environment["OPENAI_API_KEY"] == ENGINE_KEY
     assert client.chat("small", key=CLIENT_KEY).status == 200
     assert client.chat("small", key=ENGINE_KEY).status == 401
 
 
-def test_the_hosts_logged_no_credential(spark, edge):
+def test_the_hosts_logged_no_credential(deployed, spark, edge):
     """Ansible logs each module's arguments there, and its masking misses a nested value with a line break."""
     for host in (spark, edge):
         journal = host.check_output("journalctl --output cat")
@@ -97,14 +126,14 @@ def test_the_hosts_logged_no_credential(spark, edge):
         assert leaks(journal) == []
 
 
-def test_a_job_needs_nothing_from_an_earlier_one(awx):
+def test_a_job_needs_nothing_from_an_earlier_one(as_awx_left_it, awx):
     """With no credential for it, the engine key is read from the Spark."""
     job = awx("deploy", {"client keys": CREDENTIALS["client keys"]}, answers={"spark_vllm_update": "no"})
 
     assert job.changed == {}
 
 
-def test_awx_reports_the_status(awx):
+def test_awx_reports_the_status(deployed, awx):
     found = awx("status").artifacts["sparkedge_status"]
 
     assert [host["serving"] for host in found.values()] == [True, True]
@@ -127,12 +156,12 @@ def from_a_clone(user, project):
 @pytest.mark.parametrize(
     ("version", "install"), [("2.15", from_a_git_url), ("2.16", from_a_tarball), ("newest", from_a_clone)]
 )
-def test_the_playbooks_run_by_name(version, install, inventory, spark, client, tmp_path_factory):
+def test_the_playbooks_run_by_name(version, install, deployed, inventory, spark, client, mark, tmp_path_factory):
     """Outside the checkout and with no ansible.cfg."""
     user = User(tmp_path_factory.mktemp("home"), core(version))
     settings = install(user, copy_project(tmp_path_factory.mktemp("project")))
     variables = user.home / "variables.json"
-    variables.write_text(json.dumps({"shipped_by": version, "edge_nginx_clients": [{"name": "a", "key": CLIENT_KEY}]}))
+    variables.write_text(json.dumps({"shipped_by": mark, "edge_nginx_clients": [{"name": "a", "key": CLIENT_KEY}]}))
 
     def play(name):
         arguments = ["-i", LAB_VARIABLES, "-i", inventory, "-e", f"@{variables}", f"sparkedge.inference.{name}"]
@@ -153,7 +182,9 @@ def test_the_playbooks_run_by_name(version, install, inventory, spark, client, t
     assert client.chat("small", key=CLIENT_KEY).status == 200
 
 
-def test_awx_rolls_back(awx, spark, groups):
+def test_awx_rolls_back(deployed, awx, play, spark, groups, mark):
+    if not state(spark)["last_good"]:
+        play("site.yml", "--limit=spark", shipped_by=mark)
     before = release(spark)
 
     job = awx("rollback")
@@ -162,7 +193,7 @@ def test_awx_rolls_back(awx, spark, groups):
     assert release(spark) != before
 
 
-def test_awx_tears_down(awx, spark, groups):
+def test_awx_tears_down(deployed, awx, spark, groups):
     job = awx("teardown", answers={"spark_vllm_remove_weights": "no", "edge_nginx_remove_certificates": "yes"})
 
     assert job.artifacts["sparkedge_teardown"] == {groups["spark"][0]: {"weights_removed": False}}

@@ -1,6 +1,5 @@
 """The manual's plays and playbook commands, run in the lab. Only what names a host, a model or a key is replaced."""
 
-import itertools
 import shlex
 
 import pytest
@@ -22,7 +21,6 @@ SHOWN = {
     "playbooks/plan.yml": "qwen3",
     "playbooks/clients.yml": "Codex CLI with qwen36",
 }
-_marks = itertools.count()
 
 
 def models(mark="first"):
@@ -34,7 +32,19 @@ def running_mark(spark):
     return spark.check_output("docker exec $(docker ps --quiet --filter name=sparkedge-qwen36) printenv MARK")
 
 
-def test_each_role_stands_alone(play, client, groups, tmp_path):
+@pytest.fixture
+def undeployed(play, spark):
+    if spark.file("/var/lib/sparkedge/state.json").exists:
+        play("playbooks/teardown.yml")
+
+
+@pytest.fixture
+def deployed(play, spark, client):
+    if client.chat("qwen36", key=KEY).status != 200 or running_mark(spark) != "first":
+        play("site.yml", spark_vllm_models=models(), spark_vllm_api_key=KEY)
+
+
+def test_each_role_stands_alone(undeployed, play, client, groups, tmp_path):
     assert set(PLAYS) == {"edge_nginx", "spark_guard", "spark_vllm"}
     playbook = tmp_path / "roles.yml"
     playbook.write_text("".join(PLAYS[role].text for role in ("spark_guard", "spark_vllm", "edge_nginx")))
@@ -57,10 +67,10 @@ def test_each_role_stands_alone(play, client, groups, tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_runs(command, play, spark, client, groups):
+def test_a_command_runs(command, deployed, play, spark, client, groups, mark):
     playbook, *arguments = shlex.split(command.replace("spark1", groups["spark"][0]))
     if playbook == "playbooks/rollback.yml":
-        play("site.yml", "--limit=spark", spark_vllm_models=models(f"change-{next(_marks)}"))
+        play("site.yml", "--limit=spark", spark_vllm_models=models(mark))
     if playbook == "playbooks/bench.yml":
         # The stand-in has no `vllm bench`. The default scenario runs the real one.
         arguments.append("--check")

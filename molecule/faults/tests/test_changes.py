@@ -9,6 +9,8 @@ from lab import hosts
 from lab.system import wait_for
 from lab.topology import HOSTS
 
+pytestmark = pytest.mark.usefixtures("serving")
+
 BOB = {"name": "bob", "key": "sk-Bob-0123456789abcdef"}
 LONG_STREAM = """
 import os
@@ -128,38 +130,39 @@ def test_a_users_text_reaches_the_engine_as_text(deploy, engines):
     assert json.loads(command[command.index("--default-chat-template-kwargs") + 1]) == {"cost": "$5"}
 
 
-def test_a_running_stream_ends_before_the_engine_does(deploy, engines, client, spark):
-    engines.wait_until_serving()
+def test_a_running_stream_ends_before_the_engine_does(deploy, engines, client, spark, mark):
     engines.misbehave("slow_tokens=1")
     stream = client.start("python3", "-c", LONG_STREAM)
     wait_for(lambda: spark.run("curl -s localhost:8000/metrics | grep 'running.* 1'").succeeded, "the stream")
     with ThreadPoolExecutor() as pool:
-        switch = pool.submit(deploy, variables={"spark_vllm_drain_seconds": 300}, env={"MARK": "next"})
+        switch = pool.submit(deploy, variables={"spark_vllm_drain_seconds": 300}, env={"MARK": mark})
         wait_for(lambda: spark.file("/run/sparkedge/progress").contains("draining"), "the drain", seconds=400)
         assert stream.poll() is None
         engines.misbehave("")
         switch.result()
     output, errors = stream.communicate(timeout=120)
     assert output.strip() == "length", errors
-    assert engines.mark() == "next"
+    assert engines.mark() == mark
 
 
-def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engines):
-    previous = engines.state()["last_good"]
+def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engines, mark):
+    previous = engines.state()["current"]
+    deploy(env={"MARK": mark})
+    assert engines.state()["last_good"] == previous
     play("playbooks/rollback.yml")
     assert engines.state()["current"] == previous
-    assert engines.mark() != "next"
+    assert engines.mark() != mark
     before = engines.containers()
-    assert "was rolled back from" in deploy(env={"MARK": "next"}).text
+    assert "was rolled back from" in deploy(env={"MARK": mark}).text
     assert engines.containers() == before
     deploy()
     assert engines.mark() is None
     assert engines.state()["rejected"] == []
 
 
-def test_a_key_change_that_was_cut_off_is_finished(play, engines, client):
+def test_a_key_change_that_was_cut_off_is_finished(play, engines, client, mark):
     """docker/compose#4140, with a key from docker/compose#11058."""
-    old, new = client.environment["OPENAI_API_KEY"], "sk-ab$cd#ef"
+    old, new = client.environment["OPENAI_API_KEY"], f"sk-ab$cd#ef-{mark}"
     assert "leaves out edge2" in play("site.yml", "--limit=spark", fails=True, spark_vllm_api_key=new).text
     play("molecule/faults/tests/stage_only.yml", spark_vllm_api_key=f"{new}\n")
     assert f"VLLM_API_KEY={old}" in engines.inspect()["Config"]["Env"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from lab import hosts
 from lab.system import wait_for
 from lab.topology import HOSTS
@@ -10,8 +12,19 @@ FOLDER = "/home/admin/docker/vllm/small"
 OLD_KEY = "sk-made-by-hand"
 
 
-def test_status_shows_every_host(deploy, play):
-    deploy()
+@pytest.fixture
+def torn_down(play, spark, engines):
+    """A Spark with nothing of ours but the weights."""
+    if not engines.have_weights():
+        play("site.yml")
+    if spark.file("/var/lib/sparkedge/state.json").exists:
+        play("playbooks/teardown.yml")
+    spark.check_output("rm -rf /home/admin/.cache/huggingface")
+    yield
+    spark.run(f"docker rm --force by-hand; rm -rf {FOLDER}")
+
+
+def test_status_shows_every_host(serving, play):
     screen = play("playbooks/status.yml").text
     for words in (
         "spark spark2",
@@ -24,7 +37,7 @@ def test_status_shows_every_host(deploy, play):
         assert words in screen
 
 
-def test_the_firewall_returns_after_a_flush(spark, edge):
+def test_the_firewall_returns_after_a_flush(serving, spark, edge):
     """vllm-project/vllm#58144: /invocations needs no key, so the port must be closed to other hosts."""
     url = f"http://{HOSTS['spark2'].address()}:8000/health"
     spark.check_output("nft delete table inet sparkedge")
@@ -33,7 +46,7 @@ def test_the_firewall_returns_after_a_flush(spark, edge):
     assert hosts.execute(HOSTS["mirror"], "sh", "-c", f"curl --silent {url}; echo $?").strip() == "7"
 
 
-def test_prune_keeps_what_a_rollback_needs(deploy, play, spark, engines):
+def test_prune_keeps_what_a_rollback_needs(serving, deploy, play, spark, engines):
     deploy(image="{{ lab_standin_next_image }}")
     deploy()
     deploy(env={"MARK": "newest"})
@@ -46,19 +59,19 @@ def test_prune_keeps_what_a_rollback_needs(deploy, play, spark, engines):
     assert engines.mark() is None
 
 
-def test_teardown_leaves_weights_and_certificates(play, spark, edge, engines):
+def test_teardown_leaves_weights_and_certificates(serving, play, spark, edge, engines):
     play("playbooks/teardown.yml")
     assert engines.containers() == []
     assert (
         spark.check_output("find /etc /opt /var/lib /var/cache -xdev -maxdepth 4 -path '*sparkedge*' ! -type d") == ""
     )
     assert spark.run("(nft list tables; systemctl list-units --all) | grep sparkedge").stdout == ""
-    assert spark.run("ls /srv/huggingface/hub/models--HuggingFaceTB*/snapshots/*/model.safetensors").succeeded
+    assert engines.have_weights()
     assert edge.run("ls /etc/letsencrypt/live/*/fullchain.pem").succeeded
     assert play("playbooks/teardown.yml").changed == 0
 
 
-def test_a_hand_made_spark_is_taken_over_with_its_key_and_weights(play, model, spark, engines, client):
+def test_a_hand_made_spark_is_taken_over_with_its_key_and_weights(torn_down, play, model, spark, engines, client):
     service = {
         "image": "mirror.lab.internal:5000/standin:1",
         "container_name": "by-hand",

@@ -7,7 +7,7 @@ BYSTANDER = f"import time; held = b'x' * {BYSTANDER_GIB} * 2**30; open('/run/bys
 ENGINE = {"gpu_memory_utilization": 0.1, "kv_cache_memory_bytes": 2**26, "max_model_len": 2048}
 
 
-def test_the_guard_ends_the_engine_and_nothing_else(deploy, engines, spark):
+def test_the_guard_ends_the_engine_and_nothing_else(serving, deploy, engines, spark):
     """vllm-project/vllm#46307: an engine that keeps allocating past its budget."""
     spark.check_output("systemd-run --collect --unit bystander python3 -c %s", BYSTANDER)
     ssh_answers, done = [], threading.Event()

@@ -8,11 +8,13 @@ import pytest
 from lab import hosts
 from lab.topology import HOSTS
 
+pytestmark = pytest.mark.usefixtures("serving")
+
 WEIGHTS = "/srv/huggingface/hub/models--HuggingFaceTB--SmolLM2-135M-Instruct/snapshots/*/model.safetensors"
 
 
 @pytest.fixture
-def sudo_password(groups):
+def sudo_password(groups, serving):
     """Has sudo ask for a password, as it does for the user that DGX OS makes."""
     password, rule = secrets.token_hex(), "/etc/sudoers.d/ask"
 
@@ -25,9 +27,9 @@ def sudo_password(groups):
     everywhere(f"rm {rule}")
 
 
-def test_sudo_may_ask_for_a_password(play, model, client, sudo_password):
+def test_sudo_may_ask_for_a_password(play, model, client, sudo_password, mark):
     assert "Missing sudo password" in play("site.yml", fails=True).text
-    change = {"spark_vllm_models": model(env={"MARK": "asked"}, aliases=["asked"]), "spark_vllm_verify_weights": True}
+    change = {"spark_vllm_models": model(env={"MARK": mark}, aliases=["asked"]), "spark_vllm_verify_weights": True}
     run = play("site.yml", "-vvv", ansible_become_password=sudo_password, **change)
     assert client.chat("asked").status == 200
     assert sudo_password not in run.output
@@ -57,23 +59,23 @@ def test_weights_are_hashed_and_repaired_on_request(play, spark):
     assert digest() == whole
 
 
-def test_an_image_stays_pinned_until_an_update(deploy, engines, spark):
+def test_an_image_stays_pinned_until_an_update(deploy, engines, spark, mark):
+    tag = f"{mark}:latest"
+
     def build(edition):
         base = spark.check_output("docker images --format '{{.Repository}}:{{.Tag}}' '*/standin:1'")
         container = spark.check_output("docker create %s", base)
-        image = spark.check_output(f"docker commit --change 'LABEL edition={edition}' {container} mine:latest")
+        image = spark.check_output(f"docker commit --change 'LABEL edition={edition}' {container} {tag}")
         spark.check_output("docker rm %s", container)
         return image
 
     first = build(1)
-    deploy(image="mine:latest")
+    deploy(image=tag)
     second = build(2)
-    deploy(image="mine:latest")
+    deploy(image=tag)
     assert engines.inspect()["Image"] == first
-    deploy(image="mine:latest", variables={"spark_vllm_update": True})
+    deploy(image=tag, variables={"spark_vllm_update": True})
     assert engines.inspect()["Image"] == second
-    deploy()
-    spark.check_output("docker image rm %s %s", first, second)
 
 
 def test_one_model_is_rolled_back_and_the_other_stays(play, model, spark, client):
@@ -93,13 +95,14 @@ def test_one_model_is_rolled_back_and_the_other_stays(play, model, spark, client
 def test_the_address_the_probe_and_the_edges_options_take_effect(play, client, edge):
     origin, address = "https://chat.example.org", HOSTS["spark2"].address()
     options = {"edge_nginx_extra_routes": ["/version"], "edge_nginx_cors_origins": [origin]}
+    if "/version" in edge.check_output("nginx -T"):
+        play("site.yml", "--limit=edge")
     assert client.request("/version").status == 404
     run = play("site.yml", spark_vllm_address=address, spark_vllm_probe_host="", **options)
     assert "-> edge2" not in run.output.partition("Prove the path")[2].partition("PLAY")[0]
     assert address in edge.check_output("nginx -T")
     reply = client.request("/version", options=["--include", "--header", f"Origin: {origin}"])
     assert (reply.status, f"access-control-allow-origin: {origin}" in reply.body.lower()) == (200, True)
-    play("site.yml")
 
 
 def test_a_profile_of_ones_own_is_deployed(play, engines, tmp_path):
@@ -108,4 +111,3 @@ def test_a_profile_of_ones_own_is_deployed(play, engines, tmp_path):
     entry = {"name": "small", "profile": "mine", "image": "{{ lab_standin_image }}", "vllm_args": "{{ lab_vllm_args }}"}
     play("site.yml", spark_vllm_models=[entry], spark_vllm_profile_dirs=[str(tmp_path)])
     assert engines.mark() == "profiled"
-    play("site.yml")

@@ -10,6 +10,8 @@ import pytest
 from lab import commands
 from lab.system import CHECKOUT, wait_for
 
+pytestmark = pytest.mark.usefixtures("serving")
+
 # Freezes the switch as it announces a step, since some steps last only milliseconds.
 FREEZE_AT = """
 import os, pathlib, signal, subprocess, sys, time
@@ -36,11 +38,10 @@ with socket.create_connection(("127.0.0.1", 8000)) as connection:
 
 
 @pytest.fixture
-def cut_off(inventory, spark, model, engines):
+def cut_off(inventory, spark, model, mark):
     """Start a switch to a marked release, freeze it at a step, and kill the controller."""
 
-    def run(step, mark):
-        engines.wait_until_serving()
+    def run(step):
         spark.check_output("systemd-run --collect python3 -c %s", HOLD_A_CONNECTION)
         variables = {
             "spark_vllm_models": model(env={"MARK": mark, "STANDIN_FAULT": "slow_start=2,slow_tokens=0.05"}),
@@ -66,18 +67,18 @@ def cut_off(inventory, spark, model, engines):
 
 
 @pytest.mark.parametrize("step", ["draining", "stopping", "waiting for memory", "starting the container", "gate"])
-def test_the_switch_outlives_its_controller(cut_off, spark, engines, step):
+def test_the_switch_outlives_its_controller(cut_off, spark, engines, mark, step):
     before = engines.state()["current"]
-    cut_off(step, mark=step)
+    cut_off(step)
     spark.check_output("systemctl kill --signal SIGCONT sparkedge-switch")
     wait_for(lambda: engines.state()["current"] != before, "the switch to end")
-    assert engines.mark() == step
+    assert engines.mark() == mark
     engines.wait_until_serving()
 
 
 def test_a_switch_that_is_killed_is_undone(cut_off, spark, engines):
     before = engines.mark()
-    cut_off("gate", mark="never")
+    cut_off("gate")
     spark.check_output("systemctl kill --signal SIGKILL sparkedge-switch")
     engines.wait_until_serving()
     assert engines.mark() == before
@@ -85,7 +86,7 @@ def test_a_switch_that_is_killed_is_undone(cut_off, spark, engines):
 
 def test_a_reboot_during_a_switch_brings_the_trusted_release_back(cut_off, spark, engines, reboot):
     before = engines.mark()
-    cut_off("gate", mark="never")
+    cut_off("gate")
     reboot("spark2")
     engines.wait_until_serving()
     assert engines.mark() == before

@@ -10,9 +10,10 @@ STREAM = 'curl -sN -H "Authorization: Bearer $OPENAI_API_KEY" --json @- $OPENAI_
 
 
 @pytest.fixture(autouse=True)
-def sound_engine(deploy, engines):
+def new_engine(play, model, engines, mark):
+    """A switch to a new release, which also clears the count of failures that these tests read."""
     engines.behave()
-    deploy()
+    play("site.yml", spark_vllm_models=model(env={"MARK": mark}))
     yield
     engines.behave()
 
@@ -33,7 +34,7 @@ def test_a_crash_loop_ends_and_stays_ended(engines, spark, play, reboot, client)
     assert engines.containers() == []
 
 
-def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark, deploy):
+def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark):
     (container,) = engines.containers()
     size = spark.check_output(f"docker exec {container} sh -c 'touch /dev/shm/segment && df -h --output=size /dev/shm'")
     spark.check_output("docker kill %s", container)
@@ -41,7 +42,6 @@ def test_a_killed_engine_leaves_no_shared_memory_behind(engines, spark, deploy):
     assert not spark.file("/dev/shm/segment").exists
     wait_for(lambda: engines.containers() not in ([], [container]), "a restart")
     engines.wait_until_serving()
-    deploy(env={"MARK": "anew"})  # a switch clears the count of failures, which the next test reads
 
 
 def test_a_start_that_the_host_did_not_survive_counts_as_failed(engines, spark, reboot):
