@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence, Set
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from .._meminfo import GIB
 from .gauge import Sample
+from .incidents import Incident
 from .victims import Victim
 
 CONSUMERS_KEPT = 10
@@ -17,8 +18,15 @@ CONSUMERS_KEPT = 10
 NOTABLE_GIB = 1.0
 
 
-def describe(victim: Victim | None, samples: Sequence[Sample], floor_gib: float, dying: Set[int]) -> dict[str, Any]:
-    """The fields of an incident. With no victim, memory is short and nothing of ours is left to end."""
+@dataclass(frozen=True)
+class Consumer:
+    pid: int
+    name: str
+    resident_gib: float
+
+
+def describe(victim: Victim | None, samples: Sequence[Sample], floor_gib: float, dying: Set[int]) -> Incident:
+    """With no victim, memory is short and nothing of ours is left to end."""
     workload = victim.workload if victim else None
     forecast_gib = workload.forecast_available_gib if workload else None
     consumers = largest_consumers(dying)
@@ -27,22 +35,20 @@ def describe(victim: Victim | None, samples: Sequence[Sample], floor_gib: float,
     summary += f" when {_fall(samples)}, against a floor of {floor_gib:.1f} GiB"
     if forecast_gib is not None:
         summary += f" and a forecast of {forecast_gib:.1f} GiB"
-    if consumers and consumers[0]["resident_gib"] >= NOTABLE_GIB:
-        summary += "; the largest process left is {name} (PID {pid}, {resident_gib:.1f} GiB)".format(**consumers[0])
-    return {
-        "kind": "memory" if victim else "low_memory",
-        "subject": victim.name if victim else "host",
-        "summary": f"{summary}.",
-        "time": samples[-1].time,
+    if consumers and (top := consumers[0]).resident_gib >= NOTABLE_GIB:
+        summary += f"; the largest process left is {top.name} (PID {top.pid}, {top.resident_gib:.1f} GiB)"
+    details = {
         "floor_gib": floor_gib,
         "forecast_available_gib": forecast_gib,
         "phases": workload.phases if workload else (),
         "samples": [[round(value, 3) for value in sample] for sample in samples],
-        "consumers": consumers,
+        "consumers": [asdict(consumer) for consumer in consumers],
     }
+    kind, subject = ("memory", victim.name) if victim else ("low_memory", "host")
+    return Incident(samples[-1].time, kind, subject, f"{summary}.", details)
 
 
-def largest_consumers(leave_out: Set[int], proc: Path = Path("/proc")) -> list[dict[str, Any]]:
+def largest_consumers(leave_out: Set[int], proc: Path = Path("/proc")) -> list[Consumer]:
     """By resident size, which misses GPU memory. Names only: another user's arguments may hold a secret."""
     page_gib = os.sysconf("SC_PAGE_SIZE") / GIB
     sizes = []
@@ -54,7 +60,7 @@ def largest_consumers(leave_out: Set[int], proc: Path = Path("/proc")) -> list[d
     for pages, process in sorted(sizes, reverse=True)[:CONSUMERS_KEPT]:
         with suppress(OSError):
             name = "".join(filter(str.isprintable, (process / "comm").read_text(errors="replace")))
-            consumers.append({"pid": int(process.name), "name": name, "resident_gib": round(pages * page_gib, 3)})
+            consumers.append(Consumer(int(process.name), name, round(pages * page_gib, 3)))
     return consumers
 
 

@@ -75,8 +75,9 @@ class Guard:
 
     def _record(self, victim: Victim | None, samples: Sequence[Sample], dying: Set[int]) -> None:
         incident = describe(victim, samples, self._tripwire.floor_gib, dying)
-        log("error", incident["summary"])
+        log("error", incident.summary)
+        details = {**incident.details, "time": incident.time, "total_gib": self._total_gib}
         try:
-            record(**incident, total_gib=self._total_gib, folder=self._incidents)
+            record(incident.kind, incident.subject, incident.summary, folder=self._incidents, **details)
         except OSError as error:
             log("error", f"Cannot save the incident in {self._incidents}: {error.strerror}")

@@ -24,7 +24,7 @@ class Incident:
     kind: str
     subject: str
     summary: str
-    stored: Mapping[str, Any] = field(default_factory=dict)  # the whole file, whose other keys depend on the kind
+    details: Mapping[str, Any] = field(default_factory=dict)  # which there are depends on the kind
 
 
 def record(kind: str, subject: str, summary: str, *, folder: Path = INCIDENTS, **details: Any) -> None:
@@ -43,8 +43,9 @@ def read_incidents(since: float = 0.0, folder: Path = INCIDENTS) -> list[Inciden
     for path in folder.glob("*.json"):
         with suppress(OSError, SparkedgeError, KeyError, TypeError):
             stored = read_document(path) or {}
-            if stored["time"] >= since:
-                incidents.append(Incident(stored["time"], stored["kind"], stored["subject"], stored["summary"], stored))
+            when, kind, subject, summary = map(stored.pop, ("time", "kind", "subject", "summary"))
+            if when >= since:
+                incidents.append(Incident(when, kind, subject, summary, stored))
     return sorted(incidents, key=lambda incident: incident.time)
 
 

@@ -1,4 +1,4 @@
-"""What a long-running program owes to systemd, and where the guard's two services find their files."""
+"""How the guard's two services talk to systemd, and where they find their files."""
 
 from __future__ import annotations
 

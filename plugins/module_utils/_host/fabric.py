@@ -96,7 +96,7 @@ def describe_port(port: Sequence[Link], address: str | None = None, root: Path =
         why_tcp=why_tcp,
         twins=[Twin(twin.name, str(twin.addresses[0].ip), twin.mtu) for twin in twins],
         env=env,
-        warnings=_slow_spots(port, used) if devices else [],
+        warnings=_speed_warnings(port, used) if devices else [],
     )
 
 
@@ -116,7 +116,7 @@ def _adds_bandwidth(twin: Link, main: Link) -> bool:
     return not any(twin.addresses[0].network.overlaps(own.network) for own in main.addresses)
 
 
-def _slow_spots(port: Sequence[Link], used: Sequence[Link]) -> list[str]:
+def _speed_warnings(port: Sequence[Link], used: Sequence[Link]) -> list[str]:
     return [
         f"{link.name} has MTU {link.mtu}. The fabric reaches its full speed at {FABRIC_MTU}."
         if link in used

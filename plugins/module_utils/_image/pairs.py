@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,22 +34,22 @@ BAD_PAIRS = (
 
 
 def pair_warnings(
-    findings: Mapping[str, Any], model_config: Mapping[str, Any], vllm_args: Mapping[str, Any]
+    version: str, flags: Collection[str], model_config: Mapping[str, Any], vllm_args: Mapping[str, Any]
 ) -> list[str]:
     declared = model_config.get("quantization_config") or {}
     quantization = f"{vllm_args.get('quantization')} {declared.get('quant_method')} {declared.get('quant_algo')}"
     quantization = f"{quantization} {declared.get('format')}".lower().replace("modelopt_fp4", "nvfp4")
-    release = _release(findings["version"])
+    minor = _minor_version(version)
     return [
         pair.warning
         for pair in BAD_PAIRS
         if pair.quantization in quantization
-        and pair.patched_flag not in findings["flags"]
-        and not (pair.fixed_in and (release is None or release >= pair.fixed_in))
+        and pair.patched_flag not in flags
+        and not (pair.fixed_in and (minor is None or minor >= pair.fixed_in))
     ]
 
 
-def _release(version: str) -> tuple[int, int] | None:
+def _minor_version(version: str) -> tuple[int, int] | None:
     """None for a fork's 0.1.dev1+g…, which says nothing about its age."""
     match = re.match(r"(\d+)\.(\d+)\.\d", version)
     return (int(match[1]), int(match[2])) if match else None

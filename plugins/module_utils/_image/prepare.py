@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._coerce import as_text
+from .._errors import SparkedgeError
+from .._host.gpu import gpu_facts, is_gb10
 from .check import check_image
+from .pairs import pair_warnings
 from .pull import pull_image
+from .verdict import refusals
 
 
 def prepare_image(
@@ -25,6 +29,13 @@ def prepare_image(
         return {"changed": pull.changed, "finished": False, "progress": pull.progress, "rejoin": {"update": False}}
     if pull.image is None:  # Check mode, and nothing to ask yet.
         return {"changed": True, "finished": True, "id": None, "vllm_version": None, "command": ["vllm", "serve"]}
-    result = check_image(pull.image, vllm_args, env, model_config, gpu, remember=not check_mode)
-    warnings = [*result["warnings"], *filter(None, [pull.warning])]
+    findings = check_image(pull.image, vllm_args, env, gpu, remember=not check_mode)
+    result = {"id": pull.image.id, "vllm_version": findings.version, "command": pull.image.serve_command}
+    if refused := refusals(findings):
+        heading = f"{pull.image.reference} (vLLM {findings.version}) refuses these settings:"
+        raise SparkedgeError("\n".join([heading, *refused]), **result)
+    gb10_warnings = pair_warnings(findings.version, findings.flags, model_config or {}, vllm_args)
+    warnings = gb10_warnings if gb10_warnings and is_gb10(gpu_facts()) else []
+    if pull.warning:
+        warnings.append(pull.warning)
     return {**result, "changed": pull.changed, "finished": True, "warnings": warnings}

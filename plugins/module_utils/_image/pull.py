@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._errors import SparkedgeError
 from .._job import Job
@@ -38,7 +36,7 @@ class Pull:
 def pull_image(reference: str, update: bool, check_mode: bool, wait: float) -> Pull:
     job = Job.find("pull", reference)
     present = find_image(reference)
-    if present and not job.is_running() and not (update and _can_move(present)):
+    if present and not job.is_running() and not (update and _can_update(present)):
         return Pull(present)
     if check_mode:
         return Pull(present, changed=present is None)
@@ -64,14 +62,14 @@ def pull_image(reference: str, update: bool, check_mode: bool, wait: float) -> P
     return Pull(image, changed=True)
 
 
-def _can_move(image: Image) -> bool:
+def _can_update(image: Image) -> bool:
     """Whether a pull could give something newer. Never for a digest, an ID, or an image that was built here."""
     is_id = image.id.removeprefix("sha256:").startswith(image.reference.removeprefix("sha256:"))
     return bool(image.digests) and "@" not in image.reference and not is_id
 
 
 def _progress(reference: str, job: Job) -> str:
-    layers: Mapping[str, Any] = job.read("progress").get("layers", {})
+    layers: dict[str, str] = job.read("progress").get("layers", {})
     unpacked = sum(state in ("Pull complete", "Already exists") for state in layers.values())
     fetched = unpacked + sum(state == "Download complete" for state in layers.values())
     minutes, seconds = divmod(int(time.time() - job.read("order").get("time", time.time())), 60)

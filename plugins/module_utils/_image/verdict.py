@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 LONGEST_ERROR = 600
@@ -13,20 +14,33 @@ OTHER_BUILD = (
 )
 
 
-def refusals(findings: Mapping[str, Any]) -> list[str]:
+@dataclass(frozen=True)
+class Findings:
+    """What probe.py reports."""
+
+    version: str
+    flags: Mapping[str, str]  # every spelling, and the longest spelling of the same flag
+    variables: list[str]
+    unknown_flags: list[str]
+    unknown_variables: Mapping[str, str | None]  # with vLLM's hint, if it has one
+    unknown_choices: Mapping[str, Mapping[str, Any]]
+    errors: list[str]
+
+
+def refusals(findings: Findings) -> list[str]:
     found = [*_unknown_flags(findings), *_unknown_variables(findings)]
     if found:
         found.append(OTHER_BUILD)
-    for flag, choice in findings["unknown_choices"].items():
+    for flag, choice in findings.unknown_choices.items():
         nearest, known = _nearest(choice["value"], choice["known"]), ", ".join(choice["known"])
         found.append(f"{flag} has no choice '{choice['value']}'. The nearest is '{nearest}'. It has: {known}.")
-    return found + [error[:LONGEST_ERROR] for error in findings["errors"]]
+    return found + [error[:LONGEST_ERROR] for error in findings.errors]
 
 
-def _unknown_flags(findings: Mapping[str, Any]) -> Iterator[str]:
-    spellings = findings["flags"]
+def _unknown_flags(findings: Findings) -> Iterator[str]:
+    spellings = findings.flags
     flags = [option for option in spellings if option.startswith("--")]
-    for flag in findings["unknown_flags"]:
+    for flag in findings.unknown_flags:
         switch = "--" + flag.removeprefix("--no-")
         if flag.startswith("--no-") and switch in spellings:
             yield f"{switch} cannot be set to false. Leave it out, or give it a value."
@@ -35,9 +49,9 @@ def _unknown_flags(findings: Mapping[str, Any]) -> Iterator[str]:
             yield f"There is no flag {flag}. The nearest is {spellings.get(flag[1:]) or _nearest(flag, flags)}."
 
 
-def _unknown_variables(findings: Mapping[str, Any]) -> Iterator[str]:
-    for name, vllm_hint in sorted(findings["unknown_variables"].items()):
-        hint = vllm_hint or f"The nearest is {_nearest(name, findings['variables'])}."
+def _unknown_variables(findings: Findings) -> Iterator[str]:
+    for name, vllm_hint in sorted(findings.unknown_variables.items()):
+        hint = vllm_hint or f"The nearest is {_nearest(name, findings.variables)}."
         yield f"It does not read the variable {name}. {hint}"
 
 

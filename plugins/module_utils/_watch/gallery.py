@@ -22,7 +22,8 @@ def draw_records(state: Path = STATE) -> dict[str, Any]:
         except SparkedgeError as error:
             warnings.append(f"Left out {path}: {error}")
     for incident in read_incidents(folder=state / "incidents"):
-        if incident.stored.get("samples"):
+        if incident.details.get("samples"):
             moment = f"{datetime.fromtimestamp(incident.time, timezone.utc):%Y%m%dT%H%M%S}"
-            pictures[f"incident-{moment}-{incident.subject}.svg"] = draw(from_document(incident.stored))
+            trace = from_document({**incident.details, "subject": incident.subject, "summary": incident.summary})
+            pictures[f"incident-{moment}-{incident.subject}.svg"] = draw(trace)
     return {"pictures": pictures, "warnings": warnings}

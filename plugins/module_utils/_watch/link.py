@@ -36,7 +36,7 @@ SILENCE_LIMIT_S = 30
 class Link:
     def __init__(self, host: str, ssh: Sequence[str]) -> None:
         self.host = host
-        self.complaint = ""  # ssh's last words
+        self.complaint = ""  # ssh's last error
         self._ssh = ssh
         self._session: _Session | None = None
         # An alias in ~/.ssh/config means nothing to ping.
@@ -51,7 +51,7 @@ class Link:
             self.complaint = ""
             return reading
         if answer or session.is_lost():
-            self.complaint = "It has no /proc/meminfo." if answer else session.last_words()
+            self.complaint = "It has no /proc/meminfo." if answer else session.last_error()
             self.close()
         return Reading(time.time(), self.host, self._ping())
 
@@ -103,7 +103,7 @@ class _Session:
     def is_lost(self) -> bool:
         return self._closed or (self._asked_at is not None and time.monotonic() - self._asked_at > SILENCE_LIMIT_S)
 
-    def last_words(self) -> str:
+    def last_error(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
         self._errors.seek(0)

@@ -1,4 +1,4 @@
-"""What the watcher saw, one CSV row a look."""
+"""What the watcher saw, as one CSV row for each reading."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The watcher's display: a graph on a terminal, and a line a look anywhere else."""
+"""The watcher's display: a graph on a terminal, and one line for each reading anywhere else."""
 
 from __future__ import annotations
 

@@ -122,15 +122,15 @@ class Snapshot:
 
     def _start(self, manifest: Manifest) -> None:
         self._check_access_and_space(manifest.missing())
-        request = {
-            "source": asdict(self.source),
-            "cache_dir": str(self.cache.root),
-            "commit": self.commit,
-            "python": self.options.python or sys.executable,
-            "verify": self.options.verify,
-            "stall_timeout": self.options.stall_timeout,
-            "environment": dict(os.environ),
-        }
+        request = worker.Request(
+            source=self.source,
+            cache_dir=str(self.cache.root),
+            commit=self.commit,
+            python=self.options.python or sys.executable,
+            verify=self.options.verify,
+            stall_timeout=self.options.stall_timeout,
+            environment=dict(os.environ),
+        )
         with self.job.control():
             if self.job.is_running():
                 return
@@ -143,8 +143,8 @@ class Snapshot:
                 self.cache.clear_orphans()  # they may be what fills the disk
             manifest.write()
             self._pin()
-            self.job.write("order", {"verify": self.options.verify, "include": manifest.include})
-            self.job.start(worker, request, f"Download of {self.source.repo}")
+            self.job.write("order", {"verify": request.verify, "include": manifest.include})
+            self.job.start(worker, asdict(request), f"Download of {self.source.repo}")
         self.result["changed"] |= bool(manifest.missing())
 
     def _follow(self) -> bool:

@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from .._errors import SparkedgeError
 from .._job import Job
@@ -32,24 +32,32 @@ _HASH_THREADS = 4
 _LARGEST_WITHOUT_XET = 50 * 1000**3  # huggingface_hub refuses more over plain HTTP
 
 
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    cache_dir: str
+    commit: str
+    python: str
+    verify: bool
+    stall_timeout: int
+    environment: dict[str, str] = field(repr=False)
+
+
 class Download:
-    def __init__(self, job: Job, request: dict[str, Any]) -> None:
-        self.job = job
-        self.source = Source(**request["source"])
+    def __init__(self, job: Job, request: Request) -> None:
+        self.job, self.request, self.source = job, request, request.source
         self.hub = Hub(self.source, self._announce_wait)
-        self.cache = RepoCache(Path(request["cache_dir"]), self.source.repo)
-        manifest = Manifest.read(self.cache, request["commit"])
+        self.cache = RepoCache(Path(request.cache_dir), self.source.repo)
+        manifest = Manifest.read(self.cache, request.commit)
         if manifest is None:
             raise SparkedgeError(f"{self.cache.folder} was removed as its download began. Run again.")
         self.manifest = manifest
-        self.python: str = request["python"]
-        self.stall_timeout: int = request["stall_timeout"]
         self.written: set[str] = set()
         self.warnings: list[str] = []
         self.seconds = {"transfer": 0.0, "verify": 0.0}
 
-    def run(self, verify_all: bool) -> None:
-        self._verify(verify_all)
+    def run(self) -> None:
+        self._verify(self.request.verify)
         tries, trouble = 0, ""
         while missing := self.manifest.missing():
             if tries == _TRIES:
@@ -107,13 +115,13 @@ class Download:
         self.cache.clear_orphans()
         self.seconds["transfer"] += time.monotonic() - started
         if stalled:
-            return f"it stalled, with no data for {self.stall_timeout} s"
+            return f"it stalled, with no data for {self.request.stall_timeout} s"
         return self._diagnose(process.returncode, log.read_text(errors="replace")) if process.returncode else ""
 
     def _start_transfer(self, output: int, xet: bool) -> subprocess.Popen[bytes]:
         env = transfer.environment(os.environ, self.job.folder / "scratch", xet)
         try:
-            argv = [self.python, sys.argv[0], "transfer"]
+            argv = [self.request.python, sys.argv[0], "transfer"]
             return subprocess.Popen(argv, bufsize=0, stdin=subprocess.PIPE, stdout=output, stderr=output, env=env)
         except OSError as error:
             raise self._no_library(f"cannot be run ({error.strerror})") from error
@@ -138,7 +146,7 @@ class Download:
         total = sum(file.size for file in self.manifest.files)
         meter = Meter("downloaded", total, self._bytes_at_hand(), time.monotonic())
         with log.open(errors="replace") as news:
-            while min(meter.idle_seconds, time.monotonic() - self.hub.resumes_at) < self.stall_timeout:
+            while min(meter.idle_seconds, time.monotonic() - self.hub.resumes_at) < self.request.stall_timeout:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(_TICK)
                 if waits := transfer.WAITING.findall(news.read()):
@@ -168,7 +176,7 @@ class Download:
         return last_line[:400].rstrip(".") or f"its process ended with status {status}"
 
     def _no_library(self, why: str) -> SparkedgeError:
-        return SparkedgeError(f"{self.python} {why}. Set `python` to an interpreter that has huggingface_hub.")
+        return SparkedgeError(f"{self.request.python} {why}. Set `python` to an interpreter that has huggingface_hub.")
 
     def _report(self, meter: Meter, done: int) -> None:
         meter.record(done, time.monotonic())
@@ -198,13 +206,14 @@ def main() -> int:
     if sys.argv[1] == "transfer":
         return transfer.main()
     job = Job(Path(sys.argv[1]))
-    request = job.accept()
-    os.environ.update(request["environment"])  # a unit inherits no proxy and no certificate authority
+    given = job.accept()
+    request = Request(Source(**given.pop("source")), **given)
+    os.environ.update(request.environment)  # a unit inherits no proxy and no certificate authority
     try:
         with explained_os_errors():
             download = Download(job, request)
             try:
-                download.run(request["verify"])
+                download.run()
             finally:
                 download.cache.give_to_owner()
     except SparkedgeError as error:

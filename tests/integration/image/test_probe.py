@@ -11,7 +11,7 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._image import probe
 from ansible_collections.sparkedge.inference.plugins.module_utils._image.container import ANSWER
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.verdict import refusals
+from ansible_collections.sparkedge.inference.plugins.module_utils._image.verdict import Findings, refusals
 
 STANDIN = Path(__file__).parents[3] / "lab/standin"
 
@@ -25,7 +25,7 @@ def ask(flags=(), variables=None, image=STANDIN, image_env=None):
         text=True,
         check=True,
     )
-    return "\n".join(refusals(json.loads(done.stdout.partition(ANSWER)[2])))
+    return "\n".join(refusals(Findings(**json.loads(done.stdout.partition(ANSWER)[2]))))
 
 
 @pytest.fixture

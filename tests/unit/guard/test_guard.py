@@ -1,5 +1,6 @@
 """The guard's decisions, look by look, on a replayed meminfo. Real cgroups are in tests/integration/guard."""
 
+import json
 import os
 import re
 import threading
@@ -10,7 +11,11 @@ from hypothesis import strategies as st
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard import incidents
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.evidence import describe, largest_consumers
+from ansible_collections.sparkedge.inference.plugins.module_utils._guard.evidence import (
+    Consumer,
+    describe,
+    largest_consumers,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.gauge import Gauge, Sample
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.guard import Guard
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.tripwire import Tripwire
@@ -84,6 +89,12 @@ def test_a_shortage_with_nothing_of_ours_is_recorded_once_and_the_guard_stays_ar
     late = host.victims.pop()
     host.replay(20, 5, 4, 6.2, 5)
     assert [(incident.kind, incident.subject) for incident in host.incidents()] == [("low_memory", "host")]
+    [stored] = (json.loads(path.read_text()) for path in host.folder.iterdir())
+    assert stored.keys() == {
+        *("format", "time", "kind", "subject", "summary", "floor_gib", "total_gib", "forecast_available_gib"),
+        *("phases", "samples", "consumers"),
+    }
+    assert stored["consumers"][0].keys() == {"pid", "name", "resident_gib"}
     host.victims.append(late)
     assert host.replay(5) == ["late"]
 
@@ -125,7 +136,7 @@ def test_a_host_with_its_reserve_is_looked_at_rarely():
 def test_the_summary_is_one_sentence_with_the_numbers():
     samples = [Sample(time, gib, 1) for time, gib in [(0, 45.4), (40, 45.4), (42, 31.9), (44, 11.4), (45, 5.8)]]
     workload = Workload("qwen", "engine", CONTAINER, True, 0, 26.0)
-    summary = describe(Victim("qwen", "starting engine", None, workload), samples, 6, set())["summary"]
+    summary = describe(Victim("qwen", "starting engine", None, workload), samples, 6, set()).summary
     assert re.fullmatch(
         r"The guard ended the starting engine qwen when available memory fell from 45.4 to 5.8 GiB in 5.0 s, "
         r"against a floor of 6.0 GiB and a forecast of 26.0 GiB(; the largest process left is .*)?\.",
@@ -139,10 +150,7 @@ def test_consumers_are_ranked_and_named_without_their_arguments(tmp_path):
         (tmp_path / f"{pid}/statm").write_text(f"0 {gib * 2**30 // os.sysconf('SC_PAGE_SIZE')} 0")
         (tmp_path / f"{pid}/comm").write_text(f"job\x1b{pid}\n")
     (tmp_path / "4").mkdir()  # It ended during the scan.
-    assert largest_consumers({3}, tmp_path) == [
-        {"pid": 2, "name": "job2", "resident_gib": 3},
-        {"pid": 1, "name": "job1", "resident_gib": 1},
-    ]
+    assert largest_consumers({3}, tmp_path) == [Consumer(2, "job2", 3), Consumer(1, "job1", 1)]
 
 
 def test_only_the_last_minute_is_kept(tmp_path, monkeypatch):

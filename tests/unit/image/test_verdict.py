@@ -47,5 +47,5 @@ def test_an_entry_point_that_drops_arguments_is_refused(entrypoint):
     ],
 )
 def test_known_bad_pairs_are_warned_of(version, flags, declared, vllm_args, expected):
-    warnings = pair_warnings({"version": version, "flags": flags}, {"quantization_config": declared}, vllm_args)
+    warnings = pair_warnings(version, flags, {"quantization_config": declared}, vllm_args)
     assert [expected in warning for warning in warnings] == ([True] if expected else [])
