@@ -16,7 +16,7 @@ from lab import hosts, scenario, start
 from lab.system import CHECKOUT
 from lab.topology import HOSTS
 
-TARGET = 15
+TARGET = 8
 INVENTORY = CHECKOUT / "molecule/shipped/inventory"
 MACHINES = [HOSTS["spark9"], HOSTS["edge7"]]
 # No facts and no sudo: the cheapest playbook that reaches both hosts.

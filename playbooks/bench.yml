@@ -1,9 +1,12 @@
 ---
 - name: Measure the deployed models
-  hosts: spark
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true
   gather_facts: false
   tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
     - name: Run the benchmark
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm

@@ -1,10 +1,13 @@
 ---
 # Each model's last start-up and every memory incident on record, as SVG files. Changes nothing on the Sparks.
 - name: Fetch pictures of the Sparks' memory
-  hosts: spark
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true
   gather_facts: false
   tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
     - name: Draw and fetch
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_guard

@@ -2,10 +2,13 @@
 # Removes the weights and images that the collection fetched and that neither the current nor the last good
 # deployment needs. --check lists them.
 - name: Give disk space back
-  hosts: spark
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true
   gather_facts: false
   tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
     - name: Prune
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm

@@ -1,11 +1,14 @@
 ---
 # One screen for all hosts. Fails unless each of them serves.
 - name: Ask the Sparks
-  hosts: spark
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true
   gather_facts: false
   ignore_unreachable: true
   tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
     - name: Examine
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm
@@ -26,33 +29,17 @@
   hosts: spark:edge
   gather_facts: false
   vars:
-    sparks: "{{ ansible_play_hosts | select('in', groups['spark'] | default([])) | list }}"
-    edges: "{{ ansible_play_hosts | select('in', groups['edge'] | default([])) | list }}"
-    titles: "{{ sparks | map('regex_replace', '^', 'spark ') | list + edges | map('regex_replace', '^', 'edge ') | list }}"
-    findings: >-
-      {{ sparks | map('extract', hostvars, 'spark_vllm_status') | list
-         + edges | map('extract', hostvars, 'edge_nginx_status') | list }}
-    down: "{{ titles | zip(findings) | rejectattr('1.serving') | map('first') | list }}"
+    __sparkedge_status: "{{ lookup('sparkedge.inference.fleet', 'status') }}"
   tasks:
-    - name: Report once for all hosts  # noqa: run-once[task]
+    - name: Show the status  # noqa: run-once[task]
+      sparkedge.inference.show:
+        text: "{{ __sparkedge_status.text }}"
+        stats:
+          sparkedge_status: "{{ __sparkedge_status.findings }}"
       run_once: true
-      block:
-        - name: Show the status
-          sparkedge.inference.show:
-            text: |
-              {% for title, found in titles | zip(findings) %}
-              {{ title }}
-              {% for line in found.lines %}
-                {{ line }}
-              {% endfor %}
-              {% endfor %}
 
-        - name: Return the status to AWX
-          ansible.builtin.set_stats:
-            data:
-              sparkedge_status: "{{ dict(titles | zip(findings)) }}"
-
-        - name: Fail unless every host serves
-          ansible.builtin.fail:
-            msg: "Not serving: {{ down | join(', ') }}."
-          when: down | length > 0
+    - name: Fail unless every host serves  # noqa: run-once[task]
+      sparkedge.inference.show:
+        text: Every host serves.
+        error: "{{ __sparkedge_status.error }}"
+      run_once: true

@@ -12,10 +12,13 @@
         tasks_from: teardown
 
 - name: Take the engines off the Sparks
-  hosts: spark
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true
   gather_facts: false
   tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
     - name: Tear down
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm

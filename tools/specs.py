@@ -43,6 +43,10 @@ def variables(*roles: str) -> dict[str, Any]:
     return found
 
 
+def is_secret(option: dict[str, Any]) -> bool:
+    return bool(option.get("no_log")) or str(option["description"]).endswith("Secret.")
+
+
 def plugins(kind: str) -> list[Path]:
     return sorted((CHECKOUT / "plugins" / kind).glob("*.py"))
 

@@ -3,18 +3,22 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
+
+from ..plugin_utils._output import Result, said_once, show
+
+OPTIONS = {"text": {"type": "str", "required": True}, "stats": {"type": "dict"}, "error": {"type": "str"}}
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+    def run(self, tmp: None = None, task_vars: Result | None = None) -> Result:
         super().run(tmp, task_vars)
-        _, arguments = self.validate_argument_spec(argument_spec={"text": {"type": "str", "required": True}})
+        _, arguments = self.validate_argument_spec(argument_spec=OPTIONS)
+        if arguments["error"]:
+            return said_once({"failed": True, "msg": arguments["error"]})
         if not self._task.no_log:
-            Display().display(arguments["text"].rstrip("\n"))
-        return {"changed": False, "text": arguments["text"]}
+            show(arguments["text"])
+        stats = {"ansible_stats": {"data": arguments["stats"], "per_host": False, "aggregate": True}}
+        return {"changed": False, "text": arguments["text"], **(stats if arguments["stats"] else {})}

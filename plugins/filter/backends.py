@@ -33,9 +33,14 @@ _value:
 
 from typing import Any
 
-from ..module_utils._deploy.backends import merge_backends
+from ..module_utils._model.fleet import Deployment
+from ..module_utils._model.wire import Wire
+
+
+def _backends(reports: Wire) -> list[Wire]:
+    return [vars(backend) for backend in Deployment.from_wire(reports).backends()]
 
 
 class FilterModule:
     def filters(self) -> dict[str, Any]:
-        return {"backends": merge_backends}
+        return {"backends": _backends}

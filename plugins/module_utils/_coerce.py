@@ -28,7 +28,9 @@ def as_text(value: object, name: str) -> str:
     if value is None or isinstance(value, (bool, Mapping, list, tuple)):
         raise SparkedgeError(f"{name} must be text, not {value!r}.")
     if isinstance(value, (float, datetime)):  # YAML reads 3.10 as 3.1, and spells a time of day its own way
-        raise SparkedgeError(f"{name} was read as a number or a time, which may not be what you typed. Put it in quotes.")
+        raise SparkedgeError(
+            f"{name} was read as a number or a time, which may not be what you typed. Put it in quotes."
+        )
     return str(value).translate(_INVISIBLE).strip()
 
 

@@ -2,41 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from ._engine import main as engine_main
 from ._files import write_atomic
-from ._guard import main as guard_main
-from ._guard import report as guard_report
+from ._model.wire import Wire
 from ._paths import RUNTIME
-from ._program import build_program
 from ._systemd import UNIT_FOLDER, is_enabled, is_running, set_enabled, systemctl
 
-PROGRAMS = {"guard": guard_main, "guard_report": guard_report, "sparkedge": engine_main}
-Spec = Mapping[str, Any]
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    content: bytes = field(repr=False)
+    mode: int = 0o644
+
+    def is_written(self) -> bool:
+        return self.path.exists() and (self.path.read_bytes(), self.path.stat().st_mode & 0o7777) == (
+            self.content,
+            self.mode,
+        )
 
 
-def ensure_files(
-    files: Sequence[Spec], secrets: Mapping[str, str], absent: Sequence[str], units: Sequence[Spec], check_mode: bool
-) -> dict[str, Any]:
-    wanted = {Path(file["path"]): (_content(file), int(file["mode"], 8)) for file in files}
-    wanted.update({Path(path): (text.encode(), 0o600) for path, text in secrets.items()})
-    stale = [path for path, state in wanted.items() if _found(path) != state]
-    surplus = [path for path in map(Path, absent) if path.exists()]
+@dataclass(frozen=True)
+class Unit:
+    """None leaves that side of it as it is."""
+
+    name: str
+    enabled: bool | None
+    running: bool | None
+
+
+def ensure_files(files: Sequence[File], absent: Sequence[Path], units: Sequence[Unit], check_mode: bool) -> Wire:
+    stale = {file.path: file for file in files if not file.is_written()}
+    surplus = [path for path in absent if path.exists()]
     # A marker outlives a run that is cut off between the files and the restart, so the next run finishes it.
-    markers = {unit["name"]: RUNTIME / f"{unit['name']}.stale" for unit in units}
+    markers = {unit.name: RUNTIME / f"{unit.name}.stale" for unit in units}
     outdated = [name for name, marker in markers.items() if stale or surplus or marker.exists()]
-    stops = [unit["name"] for unit in units if unit["running"] is False and is_running(unit["name"])]
-    starts = [
-        unit["name"] for unit in units if unit["running"] and (unit["name"] in outdated or not is_running(unit["name"]))
-    ]
-    toggles = [unit for unit in units if unit["enabled"] not in (None, is_enabled(unit["name"]))]
+    stops = [unit.name for unit in units if unit.running is False and is_running(unit.name)]
+    starts = [unit.name for unit in units if unit.running and (unit.name in outdated or not is_running(unit.name))]
+    toggles = [unit for unit in units if unit.enabled not in (None, is_enabled(unit.name))]
     result = {
         "changed": bool(stale or surplus or stops or starts or toggles),
         "paths": [str(path) for path in (*stale, *surplus)],
-        "diff": [_diff(path, *wanted[path]) for path in stale],
+        "diff": list(map(_diff, stale.values())),
     }
     if check_mode:
         return result
@@ -45,10 +55,10 @@ def ensure_files(
     reload_marker = RUNTIME / "systemd.stale"
     for marker in [*(markers[name] for name in outdated), *([reload_marker] if unit_files else [])]:
         write_atomic(marker, "")
-    for path in stale:
-        write_atomic(path, *wanted[path])
+    for file in stale.values():
+        write_atomic(file.path, file.content, file.mode)
     for unit in toggles:
-        set_enabled(unit["name"], unit["enabled"])
+        set_enabled(unit.name, bool(unit.enabled))
     for name in stops:
         systemctl("stop", name)
     for path in surplus:
@@ -63,16 +73,8 @@ def ensure_files(
     return result
 
 
-def _content(file: Spec) -> bytes:
-    return build_program(PROGRAMS[file["program"]]) if file["program"] else file["content"].encode()
-
-
-def _found(path: Path) -> tuple[bytes, int] | None:
-    return (path.read_bytes(), path.stat().st_mode & 0o7777) if path.exists() else None
-
-
-def _diff(path: Path, content: bytes, mode: int) -> dict[str, str]:
-    if not mode & 0o004 or b"\0" in content:
-        return {"prepared": f"{path} changes. It is private or binary, so its content is not shown."}
-    before = path.read_text(errors="replace") if path.exists() else ""
-    return {"before_header": str(path), "after_header": str(path), "before": before, "after": content.decode()}
+def _diff(file: File) -> dict[str, str]:
+    if not file.mode & 0o004 or b"\0" in file.content:
+        return {"prepared": f"{file.path} changes. It is private or binary, so its content is not shown."}
+    before, name = file.path.read_text(errors="replace") if file.path.exists() else "", str(file.path)
+    return {"before_header": name, "after_header": name, "before": before, "after": file.content.decode()}

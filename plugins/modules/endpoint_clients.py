@@ -17,6 +17,7 @@ author:
   - sparkedge.inference maintainers (@sparkedge)
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full
@@ -82,10 +83,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._clients.survey import read_edge, survey
 from ..module_utils._edge.layout import Layout
+from ..module_utils._model.wire import Wire
 from ..module_utils._module import finish
 
 
-def run(module: Any) -> dict[str, Any]:
+def run(module: Any) -> Wire:
     values = {**module.params["secrets"], "backends": module.params["backends"]}
     # Ansible would blank out every value under `secrets` in the report, even a model's name in a client's entry.
     module.params.update(secrets=None)

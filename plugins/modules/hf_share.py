@@ -17,6 +17,7 @@ description:
   - The server ends when its last token is withdrawn, or after ten minutes without a request.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

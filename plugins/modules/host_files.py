@@ -17,6 +17,7 @@ description:
     even where an earlier run was cut off before it got that far.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full
@@ -91,10 +92,29 @@ paths:
   elements: str
 """
 
+from pathlib import Path
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host_files import ensure_files
+from ..module_utils._engine import main as engine_main
+from ..module_utils._guard import main as guard_main
+from ..module_utils._guard import report as guard_report
+from ..module_utils._host_files import File, Unit, ensure_files
+from ..module_utils._model.wire import Wire
 from ..module_utils._module import finish
+from ..module_utils._program import build_program
+
+PROGRAMS = {"guard": guard_main, "guard_report": guard_report, "sparkedge": engine_main}
+
+
+def run(params: Wire, check_mode: bool) -> Wire:
+    files = [File(Path(path), text.encode(), 0o600) for path, text in params["secrets"].items()]
+    for file in params["files"]:
+        content = build_program(PROGRAMS[file["program"]]) if file["program"] else file["content"].encode()
+        files.append(File(Path(file["path"]), content, int(file["mode"], 8)))
+    return ensure_files(
+        files, list(map(Path, params["absent"])), [Unit(**unit) for unit in params["units"]], check_mode
+    )
 
 
 def main() -> None:
@@ -107,7 +127,7 @@ def main() -> None:
                 "options": {
                     "path": {"type": "path", "required": True},
                     "content": {"type": "str"},
-                    "program": {"type": "str", "choices": ["guard", "guard_report", "sparkedge"]},
+                    "program": {"type": "str", "choices": list(PROGRAMS)},
                     "mode": {"type": "str", "default": "0644"},
                 },
                 "mutually_exclusive": [("content", "program")],
@@ -129,7 +149,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: ensure_files(**module.params, check_mode=module.check_mode))
+    finish(module, lambda: run(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

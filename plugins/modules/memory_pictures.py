@@ -15,6 +15,7 @@ description:
   - A picture shows available and free memory over time, the guard's floor, the forecast and the engine's phases.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

@@ -15,6 +15,7 @@ description:
   - It runs on the controller.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full
@@ -25,6 +26,14 @@ options:
     description: What to print.
     type: str
     required: true
+  stats:
+    description: Values for AWX to keep, as M(ansible.builtin.set_stats) takes them.
+    type: dict
+    version_added: 0.2.0
+  error:
+    description: Unless it is empty, the task prints nothing and fails with this message.
+    type: str
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

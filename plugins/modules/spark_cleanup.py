@@ -14,6 +14,7 @@ description:
   - Weights and images that somebody else put on the host are never removed.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

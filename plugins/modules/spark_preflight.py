@@ -13,9 +13,9 @@ author:
 description:
   - Checks Docker, Compose, the NVIDIA runtime and driver, the disk and the ports, and that the Sparks agree on one key.
   - Gives each model its port, and the commit and image that it is pinned to. It waits for a switch that is under way.
-  - It is a step of the role C(spark_vllm), which supplies its arguments.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
   - sparkedge.inference.deployment
 attributes:
   check_mode:
@@ -49,6 +49,15 @@ options:
     description: Let go of the pinned commits and images.
     type: bool
     default: false
+  verify_weights:
+    description: Count all weights as RV(missing), so that they are hashed again.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  budget:
+    description: With C(reserve_gib) and C(floor_gib), also check the memory budget.
+    type: dict
+    version_added: 0.2.0
   take_over:
     description: The folder of a hand-made Compose project that is to make way.
     type: str
@@ -77,6 +86,15 @@ lookups:
   returned: when finished
   type: list
   elements: dict
+forecasts:
+  description: The memory forecast for each model.
+  returned: with O(budget), once no look-up is left
+  type: list
+  elements: dict
+missing:
+  description: What has to be fetched before the releases are staged. Empty where there is nothing.
+  returned: when finished
+  type: dict
 running:
   description: The name and budget of each live engine.
   returned: when finished
@@ -131,12 +149,14 @@ def main() -> None:
             "api_key_is_new": {"type": "bool", "default": False},
             "weights": {"type": "dict", "default": {}},
             "update": {"type": "bool", "default": False},
+            "verify_weights": {"type": "bool", "default": False},
+            "budget": {"type": "dict"},
             "take_over": {"type": "str"},
             "wait": {"type": "int"},
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: preflight(module.params))
+    finish(module, lambda: preflight(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ description:
   - Sends each model one short request over the intranet, and fails unless it answers.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

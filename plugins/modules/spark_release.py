@@ -12,9 +12,9 @@ author:
   - sparkedge.inference maintainers (@sparkedge)
 description:
   - Writes each model's release folder, the engine key and the host's settings. It starts and stops nothing.
-  - It is a step of the role C(spark_vllm), which supplies its arguments.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
   - sparkedge.inference.deployment
 attributes:
   check_mode:
@@ -27,12 +27,12 @@ options:
     type: dict
     required: true
   forecasts:
-    description: The C(models) of M(sparkedge.inference.unified_memory_budget), in the plan's order.
+    description: The C(models) of M(sparkedge.inference.unified_memory_budget).
     type: list
     elements: dict
     required: true
   images:
-    description: The results of M(sparkedge.inference.vllm_image), in the plan's order.
+    description: The results of M(sparkedge.inference.vllm_image). Those with no C(name) must be in the plan's order.
     type: list
     elements: dict
     required: true

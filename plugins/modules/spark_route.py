@@ -14,6 +14,7 @@ description:
   - Asks the routing table, and sends nothing to the Spark. An address on one of this host's own networks is preferred.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

@@ -62,7 +62,7 @@ pins:
   returned: success
   type: dict
 rejected:
-  description: Digests of the inventory entries that were rolled back from.
+  description: Fingerprints of the inventory entries that were rolled back from.
   returned: success
   type: list
   elements: str

@@ -16,6 +16,7 @@ description:
   - The switch runs under systemd on the host, and goes on to its end if the connection is lost.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full
@@ -52,6 +53,11 @@ models:
   returned: when finished
   type: list
   elements: dict
+changes:
+  description: After a rollback, what each model left and what it returned to.
+  returned: when finished
+  type: list
+  elements: str
 finished:
   description: False while a switch is under way.
   returned: success

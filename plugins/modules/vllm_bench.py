@@ -17,6 +17,7 @@ author:
   - sparkedge.inference maintainers (@sparkedge)
 extends_documentation_fragment:
   - sparkedge.inference.attributes
+  - sparkedge.inference.step
 attributes:
   check_mode:
     support: full

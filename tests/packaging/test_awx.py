@@ -55,7 +55,15 @@ def test_a_second_run_changes_nothing(api, configure):
 def test_each_job_has_its_playbook_inventory_and_credentials(api, project):
     jobs = api.objects["job_templates"]
 
-    assert [job["name"].split()[1] for job in jobs] == ["plan", "deploy", "status", "rollback", "benchmark", "teardown"]
+    assert [job["name"].split()[1] for job in jobs] == [
+        "plan",
+        "deploy",
+        "status",
+        "logs",
+        "rollback",
+        "benchmark",
+        "teardown",
+    ]
     for job in jobs:
         assert (project / job["playbook"]).is_file()
         assert api.get(job["inventory"])["name"] == "Sparks"
@@ -88,7 +96,7 @@ def test_injectors_arrive_untemplated_and_set_our_secrets(api):
         ((variable, template),) = kind["injectors"]["extra_vars"].items()
 
         assert template == "{{ " + field["id"] + " }}"
-        assert field["secret"] and specs.variables()[variable]["no_log"]
+        assert field["secret"] and specs.is_secret(specs.variables()[variable])
 
 
 def test_the_playbook_passes_ansible_lint(project, admin, tmp_path):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from .._errors import SparkedgeError
 from .._image.container import ANSWER
+from .._model.task import Task
+from .._model.wire import Wire
+from .watch import Extremes
 
 # The key arrives on standard input, so it is in no process's arguments and in no container's configuration.
 SCRIPT = f"""
@@ -19,6 +20,19 @@ printf '\\n{ANSWER}' && cat /tmp/result.json
 """
 # Random tokens grow a little when they are turned into text and back.
 CONTEXT_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Run:
+    model: str
+    streams: int
+    requests: int
+    prompt_tokens: int
+    output_tokens: int
+    tokens_per_second: float
+    first_token_ms: int | None
+    lowest_available_gib: float
+    fault: str | None
 
 
 @dataclass(frozen=True)
@@ -38,13 +52,8 @@ class Load:
         prompt, output = (min(n, max(1, int(n * share))) for n in (self.prompt_tokens, self.output_tokens))
         return Load(self.streams, self.rounds, prompt, output)
 
-    def command(self, url: str, model: str, tokenizer: str, trust_remote_code: bool) -> list[str]:
-        """A load with no output is one of embeddings."""
-        if self.output_tokens:
-            kind = ["--backend=openai", "--endpoint=/v1/completions", "--ignore-eos"]
-            kind.append(f"--random-output-len={self.output_tokens}")
-        else:
-            kind = ["--backend=openai-embeddings", "--endpoint=/v1/embeddings"]
+    def command(self, task: Task, url: str, model: str, tokenizer: str, trust_remote_code: bool) -> list[str]:
+        kind = [*task.benchmark, *([f"--random-output-len={self.output_tokens}"] if task.generates else [])]
         return [
             *("sh", "-c", SCRIPT, "bench", *kind, f"--base-url={url}", f"--model={model}", f"--tokenizer={tokenizer}"),
             *("--dataset-name=random", f"--random-input-len={self.prompt_tokens}", "--disable-tqdm"),
@@ -54,7 +63,7 @@ class Load:
             *(["--trust-remote-code"] if trust_remote_code else []),
         ]
 
-    def figures(self, result: Mapping[str, Any]) -> dict[str, Any]:
+    def figures(self, model: str, result: Wire, seen: Extremes) -> Run:
         """What matters in vLLM's result. It reports failed requests and still exits with 0."""
         if result["completed"] < self.requests:
             # Each error is a status line, or a traceback that ends in its cause.
@@ -65,11 +74,14 @@ class Load:
             )
         throughput = result["output_throughput" if self.output_tokens else "total_token_throughput"]
         first_token = result.get("median_ttft_ms") if self.output_tokens else None
-        return {
-            "streams": self.streams,
-            "requests": self.requests,
-            "prompt_tokens": self.prompt_tokens,
-            "output_tokens": self.output_tokens,
-            "tokens_per_second": round(throughput, 1),
-            "first_token_ms": None if first_token is None else round(first_token),
-        }
+        return Run(
+            model=model,
+            streams=self.streams,
+            requests=self.requests,
+            prompt_tokens=self.prompt_tokens,
+            output_tokens=self.output_tokens,
+            tokens_per_second=round(throughput, 1),
+            first_token_ms=None if first_token is None else round(first_token),
+            lowest_available_gib=round(seen.lowest_available_gib, 1),
+            fault=seen.stuck_clock,
+        )

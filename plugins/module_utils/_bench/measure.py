@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from .._coerce import as_int, as_list, suggest
 from .._engine.engine import SERVING, Engine, live_engines
 from .._engine.release import Release, load_release
 from .._engine.settings import load_settings
 from .._errors import SparkedgeError
+from .._host.gpu import gpu_facts
 from .._image.container import ask_container
 from .._image.images import find_image
-from .load import Load
+from .._model.wire import Wire, build
+from .load import Load, Run
 from .setup import describe_setup
 from .table import table
 from .watch import watching
@@ -24,31 +25,32 @@ RUN_SECONDS = 3600
 MOST_STREAMS = 256
 
 
-def benchmark(params: Mapping[str, Any], check_mode: bool) -> dict[str, Any]:
+def benchmark(params: Wire, check_mode: bool) -> Wire:
     """`params` are the options of vllm_bench. After `wait` seconds it returns between two runs, to be called again."""
     loads, engines = read_loads(params), _choose_engines(as_list(params["models"], "models"))
     settings = load_settings()
-    gpu = bool(settings and settings.gpu)
-    runs, began = list(params["runs"]), time.monotonic()
+    gpu = gpu_facts() if settings and settings.gpu else None
+    runs, began = [build(Run, run) for run in params["runs"]], time.monotonic()
     pending = [] if check_mode else [(engine, load) for engine in engines for load in loads][len(runs) :]
     for engine, load in pending:
-        if runs != params["runs"] and params["wait"] is not None and time.monotonic() - began >= params["wait"]:
-            progress = "{model}: {tokens_per_second} tokens/s at {streams} streams".format(**runs[-1])
-            return {"finished": False, "progress": progress, "rejoin": {"runs": runs}}
-        runs.append(_run(engine, load, gpu))
-    models = [
-        {
-            "name": engine.name,
-            "setup": describe_setup(load_release(engine.release), gpu),
-            "runs": [run for run in runs if run["model"] == engine.name],
-        }
-        for engine in engines
-    ]
-    warnings = list(dict.fromkeys(run["fault"] for run in runs if run["fault"]))
-    return {"finished": True, "models": models, "report": "\n\n".join(map(table, models)), "warnings": warnings}
+        if (
+            len(runs) > len(params["runs"])
+            and params["wait"] is not None
+            and time.monotonic() - began >= params["wait"]
+        ):
+            progress = f"{runs[-1].model}: {runs[-1].tokens_per_second} tokens/s at {runs[-1].streams} streams"
+            return {"finished": False, "progress": progress, "rejoin": {"runs": list(map(asdict, runs))}}
+        runs.append(_run(engine, load, bool(gpu)))
+    models, tables = [], []
+    for engine in engines:
+        release, own = load_release(engine.release), [run for run in runs if run.model == engine.name]
+        models.append({"name": engine.name, "setup": describe_setup(release, gpu), "runs": list(map(asdict, own))})
+        tables.append(table(release, own, gpu))
+    warnings = list(dict.fromkeys(run.fault for run in runs if run.fault))
+    return {"finished": True, "models": models, "report": "\n\n".join(tables), "warnings": warnings}
 
 
-def read_loads(params: Mapping[str, Any]) -> list[Load]:
+def read_loads(params: Wire) -> list[Load]:
     rounds, prompt, output = (as_int(params[name], name, 1) for name in ("rounds", "prompt_tokens", "output_tokens"))
     streams = sorted({as_int(count, "streams", 1, MOST_STREAMS) for count in as_list(params["streams"], "streams")})
     if not streams:
@@ -75,23 +77,19 @@ def _follows(engine: Engine) -> bool:
     return load_release(engine.release).follows
 
 
-def _run(engine: Engine, load: Load, gpu: bool) -> dict[str, Any]:
+def _run(engine: Engine, load: Load, gpu: bool) -> Run:
     release, endpoint = load_release(engine.release), engine.endpoint(timeout=30)
-    image = find_image(release.image["id"])
+    image = find_image(release.image.id)
     if image is None:
         raise SparkedgeError(f"The image of {engine.name} is gone from this host. Run site.yml.")
     card = endpoint.expect("/v1/models").json()["data"][0]
-    load = (replace(load, output_tokens=0) if release.task == "embed" else load).within(card["max_model_len"])
-    command = load.command(endpoint.url, card["id"], release.snapshot, bool(release.vllm_args.get("trust_remote_code")))
+    load = (load if release.task.generates else replace(load, output_tokens=0)).within(card["max_model_len"])
+    trusts = bool(release.vllm_args.get("trust_remote_code"))
+    command = load.command(release.task, endpoint.url, card["id"], release.snapshot, trusts)
     options = ["--network=host", _mount_tokenizer(release), *(["--gpus=all"] if gpu else [])]
     with watching(gpu) as seen:
         result = ask_container(image, "benchmark", command, f"{endpoint.key}\n", options, RUN_SECONDS)
-    return {
-        "model": engine.name,
-        **load.figures(result),
-        "lowest_available_gib": round(seen.lowest_available_gib, 1),
-        "fault": seen.stuck_clock,
-    }
+    return load.figures(engine.name, result, seen)
 
 
 def _mount_tokenizer(release: Release) -> str:

@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._engine.release import Release
-from .._host.gpu import gpu_facts
+from .._host.gpu import Gpu
 from .._meminfo import read_meminfo
+from .._model.wire import Wire
 
 LEFT_OUT = "(left out)"
 _PRIVATE_NAME = re.compile(r"key|token(?!s|izer)|secret|pass|auth|credential|header|url|host|addr|domain|_ip", re.I)
@@ -17,22 +18,22 @@ _PLAIN_WORD = re.compile(r"(?!sk-|hf_)[\w,+-]{1,30}|\d+\.\d+[a-z]?")
 _PUBLIC_IMAGE = re.compile(r"(docker\.io/)?vllm/|nvcr\.io/nvidia/")
 
 
-def describe_setup(release: Release, gpu: bool) -> dict[str, Any]:
-    entry, facts = release.entry, (gpu_facts() if gpu else None) or {}
+def describe_setup(release: Release, gpu: Gpu | None) -> Wire:
+    entry = release.entry
     return {
-        **{key: entry[key] for key in ("profile", "repo", "task", "published_speed")},
-        "commit": release.weights["commit"],
+        **{key: getattr(entry, key) for key in ("profile", "repo", "task", "published_speed")},
+        "commit": release.weights.commit,
         # A private registry's name is a host name.
-        "image": entry["image"] if _PUBLIC_IMAGE.match(entry["image"]) else entry["image"].rpartition("/")[2],
-        "image_id": release.image["id"],
-        "vllm_version": release.image["vllm_version"],
+        "image": entry.image if _PUBLIC_IMAGE.match(entry.image) else entry.image.rpartition("/")[2],
+        "image_id": release.image.id,
+        "vllm_version": release.image.vllm_version,
         "vllm_args": shareable(release.vllm_args),
-        "env": shareable({name: value for name, value in entry["env"].items() if _tunes_vllm(name)}),
+        "env": shareable({name: value for name, value in entry.env.items() if _tunes_vllm(name)}),
         "nodes": len(release.group.addresses) if release.group else 1,
         "budget_gib": release.budget_gib,
         "memory_gib": round(read_meminfo()["MemTotal"], 1),
-        "gpu": facts.get("name"),
-        "driver": facts.get("driver"),
+        "gpu": gpu and gpu.name,
+        "driver": gpu and gpu.driver,
         "kernel": f"{platform.release()} {platform.machine()}",
     }
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+
+from .._model.task import GENERATE, Task
 
 OPENAI, ANTHROPIC, CLAUDE_CODE, CODEX = "OpenAI SDK", "Anthropic SDK", "Claude Code", "Codex CLI"
 
@@ -20,10 +21,9 @@ class Shape:
     client: str
     name: str
     path: str
-    body: Mapping[str, Any]
+    body: Mapping[str, object]
     # Text that only a whole answer holds. A stream has status 200 even when it breaks off.
     proof: str
-    task: str = "generate"
     x_api_key: bool = False
 
 
@@ -32,7 +32,7 @@ _STREAM = {**_CHAT, "stream": True}
 _RESPONSE = {"input": [QUESTION], "max_output_tokens": TOKENS, "store": False}
 _CODEX = {**_RESPONSE, "instructions": RULE, "stream": True}
 _CLAUDE = {**_STREAM, "system": [{"type": "text", "text": RULE, "cache_control": {"type": "ephemeral"}}]}
-_FINISHED = r'"finish_reason":\s*"(stop|length|tool_calls)"'
+_FINISHED = GENERATE.proof
 _STOPPED = r'"type":\s*"message_stop"'
 _ENDED = r'"type":\s*"response\.(completed|incomplete)"'
 
@@ -48,7 +48,6 @@ SHAPES = (
         _FINISHED,
     ),
     Shape(OPENAI, "responses", "/v1/responses", _RESPONSE, r'"status":\s*"(completed|incomplete)"'),
-    Shape(OPENAI, "embeddings", "/v1/embeddings", {"input": "Three colours."}, r'"embedding":\s*\[\s*-?\d', "embed"),
     Shape(ANTHROPIC, "messages", "/v1/messages", {**_CHAT, "system": RULE}, r'"stop_reason":\s*"', x_api_key=True),
     Shape(ANTHROPIC, "streamed messages", "/v1/messages", _STREAM, _STOPPED, x_api_key=True),
     Shape(
@@ -110,3 +109,9 @@ FIXES = (
     (r"^429\b", "The key's limit on requests stopped the test. Use a key with a higher limit."),
     (r"^50[234]\b", "The engine does not answer. Run the playbook status.yml."),
 )
+
+
+def shapes_for(task: Task) -> tuple[Shape, ...]:
+    if task.generates:
+        return SHAPES
+    return (Shape(OPENAI, task.route.rpartition("/")[2], task.route, task.request, task.proof),)

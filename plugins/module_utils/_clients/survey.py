@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
 
 from .._edge.layout import Layout, Record
 from .._edge.network import resolve
@@ -13,13 +11,15 @@ from .._edge.settings import Backend, Settings
 from .._edge.variables import parse
 from .._errors import SparkedgeError
 from .._http import Endpoint
+from .._model.task import TASKS
+from .._model.wire import Wire
 from .settings import KEY
 from .trial import describe, try_model
 
 ANSWER_SECONDS = 120
 
 
-def read_edge(layout: Layout, values: Mapping[str, Any]) -> tuple[Record, Settings]:
+def read_edge(layout: Layout, values: Wire) -> tuple[Record, Settings]:
     """The site that is live, with the back ends and keys in `values`."""
     record = Record.live(layout)
     if record is None or not record.certificate:
@@ -28,7 +28,7 @@ def read_edge(layout: Layout, values: Mapping[str, Any]) -> tuple[Record, Settin
     return record, parse({**values, "domain": record.domain, "certificate": chain, "certificate_key": key})
 
 
-def survey(record: Record, settings: Settings) -> dict[str, Any]:
+def survey(record: Record, settings: Settings) -> Wire:
     if not settings.backends:
         raise SparkedgeError("No model is deployed behind this edge. Run site.yml first.")
     # Many routers do not loop back. Then the edge's own address stands for the public one.
@@ -41,16 +41,13 @@ def survey(record: Record, settings: Settings) -> dict[str, Any]:
             continue
         client = min(allowed, key=lambda each: bool(each.requests_per_minute))
         site = Site.of(record, address, client.key, ANSWER_SECONDS)
-        trials.append(try_model(site, backend.name, backend.task, _context(backend, settings.engine_key)))
+        trials.append(try_model(site, backend.name, TASKS[backend.task], _context(backend, settings.engine_key)))
         lines += describe(trials[-1])
-    result = {"url": record.url, "models": trials, "report": "\n".join(lines).strip()}
-    if dead := [trial["name"] for trial in trials if not _answers(trial)]:
-        raise SparkedgeError(f"No request to {', '.join(dead)} was answered.\n{result['report']}", models=trials)
+    models = [trial.to_wire() for trial in trials]
+    result = {"url": record.url, "models": models, "report": "\n".join(lines).strip()}
+    if dead := [trial.model for trial in trials if not trial.was_answered]:
+        raise SparkedgeError(f"No request to {', '.join(dead)} was answered.\n{result['report']}", models=models)
     return result
-
-
-def _answers(trial: Mapping[str, Any]) -> bool:
-    return any(outcome["works"] for client in trial["clients"].values() for outcome in client["shapes"].values())
 
 
 def _context(backend: Backend, engine_key: str) -> int | None:

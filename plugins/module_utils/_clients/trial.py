@@ -4,59 +4,88 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
 from http import HTTPStatus
-from typing import Any
 
 from .._http import Endpoint, NoAnswer, Reply
+from .._model.task import Task
+from .._model.wire import Wire
 from .settings import client_settings, context_warning
-from .shapes import FIXES, SHAPES, Shape
+from .shapes import FIXES, Shape, shapes_for
 
 # A key's limit is counted by the minute, and a dozen requests can use it up.
 PATIENCE_SECONDS = 65
 PAUSE_SECONDS = 5
 
 
-def try_model(endpoint: Endpoint, model: str, task: str, context: int | None) -> dict[str, Any]:
-    clients: dict[str, dict[str, Any]] = {}
-    for shape in (shape for shape in SHAPES if shape.task == task):
-        client = clients.setdefault(
-            shape.client, {"shapes": {}, "settings": client_settings(shape.client, endpoint.url, model, context)}
-        )
-        client["shapes"][shape.name] = _try_shape(endpoint, model, shape)
-    for client in clients.values():
-        client["works"] = all(outcome["works"] for outcome in client["shapes"].values())
-    warning = context_warning(model, context) if task == "generate" else None
-    return {"name": model, "max_model_len": context, "context_warning": warning, "clients": clients}
+@dataclass(frozen=True)
+class Failure:
+    error: str
+    fix: str | None = None
 
 
-def describe(trial: Mapping[str, Any]) -> Iterator[str]:
-    for name, client in trial["clients"].items():
-        outcomes = client["shapes"]
-        passed = sum(outcome["works"] for outcome in outcomes.values())
-        yield f"{name} with {trial['name']}: {passed} of {len(outcomes)} request shapes work"
-        for shape, outcome in outcomes.items():
-            yield f"  ok      {shape}" if outcome["works"] else f"  FAILED  {shape}: {outcome['error']}"
-            if outcome.get("fix"):
-                yield f"          {outcome['fix']}"
-        yield from (f"    {line}" for line in client["settings"])
+@dataclass(frozen=True)
+class Trial:
+    model: str
+    context: int | None
+    context_warning: str | None
+    outcomes: dict[str, dict[str, Failure | None]]  # by client, then by shape
+    settings: dict[str, list[str]]  # by client
+
+    @property
+    def was_answered(self) -> bool:
+        return any(None in shapes.values() for shapes in self.outcomes.values())
+
+    def to_wire(self) -> Wire:
+        clients = {
+            client: {
+                "shapes": {name: {"works": not bad, **(asdict(bad) if bad else {})} for name, bad in shapes.items()},
+                "settings": self.settings[client],
+                "works": not any(shapes.values()),
+            }
+            for client, shapes in self.outcomes.items()
+        }
+        return {
+            "name": self.model,
+            "max_model_len": self.context,
+            "context_warning": self.context_warning,
+            "clients": clients,
+        }
+
+
+def try_model(endpoint: Endpoint, model: str, task: Task, context: int | None) -> Trial:
+    outcomes: dict[str, dict[str, Failure | None]] = {}
+    for shape in shapes_for(task):
+        outcomes.setdefault(shape.client, {})[shape.name] = _try_shape(endpoint, model, shape)
+    settings = {client: client_settings(client, endpoint.url, model, context) for client in outcomes}
+    return Trial(model, context, context_warning(model, context) if task.generates else None, outcomes, settings)
+
+
+def describe(trial: Trial) -> Iterator[str]:
+    for client, shapes in trial.outcomes.items():
+        yield f"{client} with {trial.model}: {list(shapes.values()).count(None)} of {len(shapes)} request shapes work"
+        for shape, failure in shapes.items():
+            yield f"  FAILED  {shape}: {failure.error}" if failure else f"  ok      {shape}"
+            if failure and failure.fix:
+                yield f"          {failure.fix}"
+        yield from (f"    {line}" for line in trial.settings[client])
         yield ""
-    if trial["context_warning"]:
-        yield trial["context_warning"]
+    if trial.context_warning:
+        yield trial.context_warning
 
 
-def _try_shape(endpoint: Endpoint, model: str, shape: Shape) -> dict[str, Any]:
+def _try_shape(endpoint: Endpoint, model: str, shape: Shape) -> Failure | None:
     try:
         reply = _send(endpoint, model, shape)
     except NoAnswer as broken:
-        return {"works": False, "error": str(broken), "fix": None}
+        return Failure(str(broken))
     if reply.status == HTTPStatus.OK and re.search(shape.proof, reply.text):
-        return {"works": True}
+        return None
     said = " ".join(reply.text.replace(endpoint.key, "********").split())
     error = f"{reply.status} {_message(said)}"
     fix = next((fix for pattern, fix in FIXES if re.search(pattern, error)), None)
-    return {"works": False, "error": error[:300], "fix": fix}
+    return Failure(error[:300], fix)
 
 
 def _send(endpoint: Endpoint, model: str, shape: Shape) -> Reply:

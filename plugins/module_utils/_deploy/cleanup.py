@@ -5,7 +5,6 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from .._engine.engine import known_engines
 from .._engine.firewall import remove_firewall
@@ -14,13 +13,14 @@ from .._engine.release import RELEASES, Release, load_release
 from .._engine.state import load_staged, load_state, locked
 from .._engine.switch import SWITCH_UNIT
 from .._image.prune import prune_images
+from .._model.wire import Wire
 from .._process import attempt
 from .._weights.prune import prune_snapshots
 from .._weights.source import parse_cache_dir
 from .compose import COMPILED, EXTRA_FILES, compile_cache
 
 
-def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool) -> dict[str, Any]:
+def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool) -> Wire:
     cache = parse_cache_dir(cache_dir)
     removed = prune(cache, check_mode) if scope == "unused" else tear_down(cache, remove_weights, check_mode)
     return {"changed": bool(removed), "removed": removed}
@@ -58,11 +58,11 @@ def tear_down(cache_dir: Path, remove_weights: bool, check_mode: bool) -> list[s
 
 
 def _prune_files(kept: Sequence[Release], cache_dir: Path, check_mode: bool) -> list[str]:
-    extras = {EXTRA_FILES / file["sha256"] for release in kept for file in release.entry["extra_files"]}
+    extras = {EXTRA_FILES / file.sha256 for release in kept for file in release.entry.extra_files}
     unused = {*COMPILED.glob("*"), *EXTRA_FILES.glob("*")} - {*map(compile_cache, kept), *extras}
     return [
-        *prune_snapshots(cache_dir, {(one.entry["repo"], one.weights["commit"]) for one in kept}, check_mode),
-        *prune_images({release.image["id"] for release in kept}, check_mode),
+        *prune_snapshots(cache_dir, {(str(one.entry.repo), str(one.weights.commit)) for one in kept}, check_mode),
+        *prune_images({release.image.id for release in kept}, check_mode),
         *_remove(sorted(unused), check_mode),
     ]
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._engine.key import VARIABLE
 from .._engine.release import Release
+from .._host.fabric import Fabric
+from .._model.entry import Entry
+from .._model.planned import Weights
+from .._model.wire import Wire, digest
 from .._paths import CACHE
 from .._settings.flags import to_argv
+from .._weights.manifest import snapshot_path
 
 COMPILED = CACHE / "compiled"
 EXTRA_FILES = CACHE / "extra"
@@ -35,14 +38,40 @@ ENVIRONMENT = {
 
 
 def compile_cache(release: Release) -> Path:
-    return COMPILED / str(release.image["id"]).removeprefix("sha256:")[:12]
+    return COMPILED / str(release.image.id).removeprefix("sha256:")[:12]
 
 
-def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping[str, Any] | None = None) -> str:
+def snapshot_of(entry: Entry, weights: Weights, cache_dir: Path) -> str:
+    return entry.path or str(snapshot_path(cache_dir, str(entry.repo), str(weights.commit)))
+
+
+def release_id(entry: Entry, compose: str) -> str:
+    """It covers just what the engine sees, so only a change that reaches the engine restarts it."""
+    return f"{entry.name}-{digest([compose, entry.chat_template])}"
+
+
+def read_compose(release: Release) -> str:
+    file = release.folder / "compose.yml"
+    return file.read_text("utf-8", "replace") if file.exists() else ""
+
+
+def is_intact(release: Release) -> bool:
+    return release.id == release_id(release.entry, read_compose(release))
+
+
+def suits_host(release: Release, gpu: bool, fabric: Fabric | None) -> bool:
+    """Whether its compose file was written for this GPU and this fabric."""
+    service = json.loads(read_compose(release))["services"]["vllm"]
+    variables = {**fabric.env, **release.entry.env} if fabric else {}
+    has_variables = all(service["environment"].get(name) == _literal(value) for name, value in variables.items())
+    return has_variables and ("deploy" in service) == gpu
+
+
+def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric | None = None) -> str:
     port = f"${{SPARKEDGE_PORT:-{release.port}}}"
-    own_variables = {**ENVIRONMENT, **(fabric["env"] if fabric else {}), **release.entry["env"]}
-    service: dict[str, Any] = {
-        "image": release.image["id"],
+    own_variables = {**ENVIRONMENT, **(fabric.env if fabric else {}), **release.entry.env}
+    service: dict[str, object] = {
+        "image": release.image.id,
         "pull_policy": "never",
         "container_name": f"sparkedge-{release.name}-{port}",
         "restart": "no",
@@ -67,7 +96,7 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping
         }
     if release.group:
         service["labels"] = {"sparkedge.group": release.group.id}
-    if fabric and fabric["roce_devices"]:
+    if fabric and fabric.roce_devices:
         service.update(devices=["/dev/infiniband"], ulimits={"memlock": -1})
     project = {"name": f"sparkedge-{port}", "services": {"vllm": service}}
     # Sorted, because this text names the release, and the order of an entry's keys must not restart an engine.
@@ -76,26 +105,26 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Mapping
 
 def _command(release: Release, cache_dir: Path) -> list[str]:
     flags = {
-        **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry["chat_template"] else {}),
+        **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry.chat_template else {}),
         **release.vllm_args,
         "allowed_media_domains": release.vllm_args.get("allowed_media_domains") or NO_MEDIA_DOMAINS,
         "host": "0.0.0.0",
-        "served_model_name": list(dict.fromkeys([*release.entry["served_names"], release.name])),
+        "served_model_name": list(dict.fromkeys([*release.entry.served_names, release.name])),
     }
     if group := release.group:
         flags.update(nnodes=len(group.addresses), node_rank=group.rank, master_addr=group.addresses[0])
         flags["headless"] = release.follows or None
     # A path spares vLLM the look-up of a branch, which fails offline after a download by commit.
-    model = FOLDER_MOUNT if release.entry["path"] else f"{HUB_MOUNT}/{Path(release.snapshot).relative_to(cache_dir)}"
-    return [*release.image["command"], model, *to_argv(flags)]
+    model = FOLDER_MOUNT if release.entry.path else f"{HUB_MOUNT}/{Path(release.snapshot).relative_to(cache_dir)}"
+    return [*release.image.command, model, *to_argv(flags)]
 
 
-def _volumes(release: Release, cache_dir: Path) -> list[dict[str, Any]]:
+def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
     entry = release.entry
     read_only = {
-        **({FOLDER_MOUNT: release.snapshot} if entry["path"] else {HUB_MOUNT: cache_dir}),
-        **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry["chat_template"] else {}),
-        **{f"/opt/extra/{file['name']}": EXTRA_FILES / file["sha256"] for file in entry["extra_files"]},
+        **({FOLDER_MOUNT: release.snapshot} if entry.path else {HUB_MOUNT: cache_dir}),
+        **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry.chat_template else {}),
+        **{f"/opt/extra/{file.name}": EXTRA_FILES / file.sha256 for file in entry.extra_files},
     }
     return [
         *(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from ipaddress import IPv4Network, IPv6Network, collapse_addresses, ip_network
-from typing import Any
 
 from .._coerce import as_gib, as_int, as_list
 from .._engine.settings import Settings
 from .._errors import SparkedgeError
+from .._model.wire import Wire
 
 LIMITS = {  # each with its least value
     "drain_seconds": 0,
@@ -22,7 +22,7 @@ LIMITS = {  # each with its least value
 SSH_PORT = 22
 
 
-def parse_settings(given: Mapping[str, Any], address: str, callers: Iterable[str], gpu: bool) -> Settings:
+def parse_settings(given: Wire, address: str, callers: Iterable[str], gpu: bool) -> Settings:
     allowed = [*callers, *as_list(given["allowed_networks"], "spark_vllm_allowed_networks")]
     return Settings(
         address=address,

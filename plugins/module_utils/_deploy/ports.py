@@ -4,26 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from itertools import count
-from typing import Any
 
-from .._engine.release import STANDBY_OFFSET, port_pair
 from .._errors import SparkedgeError
+from .._model.entry import Entry
+from .._model.planned import STANDBY_OFFSET, port_pair
 
 FIRST_PORT = 8000
 LAST_PORT = 65535 - STANDBY_OFFSET
 
 
-def assign_ports(
-    entries: Sequence[Mapping[str, Any]], kept: Mapping[str, int], busy: Collection[int]
-) -> dict[str, int]:
+def assign_ports(entries: Sequence[Entry], kept: Mapping[str, int], busy: Collection[int]) -> dict[str, int]:
     """`kept` is the deployed models' ports, and `busy` those that other programs hold."""
-    chosen = {entry["name"]: entry["port"] for entry in entries if entry["port"]}
+    chosen = {entry.name: entry.port for entry in entries if entry.port}
     for entry in entries:
-        if entry["name"] in kept and kept[entry["name"]] not in chosen.values():
-            chosen.setdefault(entry["name"], kept[entry["name"]])
+        if entry.name in kept and kept[entry.name] not in chosen.values():
+            chosen.setdefault(entry.name, kept[entry.name])
     for entry in entries:
         taken = {port for own in chosen.values() for port in port_pair(own)}
-        chosen.setdefault(entry["name"], next(port for port in count(FIRST_PORT) if port not in taken))
+        chosen.setdefault(entry.name, next(port for port in count(FIRST_PORT) if port not in taken))
     claimed: set[int] = set()
     for name, own in chosen.items():
         if own > LAST_PORT:

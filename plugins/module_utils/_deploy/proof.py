@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._engine.key import clean_key
 from .._errors import SparkedgeError
 from .._http import Endpoint
-from .._inference import answer
+from .._model.task import GENERATE, TASKS
+from .._model.wire import Wire
 
 
-def prove(address: str, models: Sequence[Mapping[str, Any]], api_key: str, timeout: int) -> dict[str, Any]:
+def prove(address: str, models: Sequence[Wire], api_key: str, timeout: int) -> Wire:
     key = clean_key(api_key, "api_key")
     answers = {}
-    for model in models:
+    for model in (model for model in models if not model.get("rank")):  # only a leader serves
         try:
             endpoint = Endpoint(f"http://{address}:{model['port']}", key, timeout)
-            answers[model["name"]] = answer(endpoint, model["name"], model["task"], max_tokens=8)
+            answers[model["name"]] = TASKS.get(model["task"], GENERATE).ask(endpoint, model["name"])
         except SparkedgeError as error:
             raise SparkedgeError(
                 f"{model['name']} gives this host no answer: {error}. Nothing was rolled back. If status.yml shows it "

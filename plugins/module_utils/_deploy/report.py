@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import asdict
 
 from .._engine.dotenv import read_dotenv
 from .._engine.key import VARIABLE, key_digest, read_key
-from .._engine.release import digest, load_release
+from .._engine.release import load_release
 from .._engine.settings import Settings, load_settings
 from .._engine.state import load_state
-from .._engine.status import model_statuses
+from .._engine.status import ModelStatus, model_statuses
 from .._engine.unit_hooks import GUARD_UNIT
 from .._errors import SparkedgeError
 from .._files import read_document
@@ -20,8 +20,9 @@ from .._guard.service import ARMED
 from .._host.faults import hardware_faults
 from .._host.gpu import gpu_facts
 from .._http import Endpoint
-from .._inference import answer
 from .._meminfo import read_meminfo
+from .._model.task import TASKS
+from .._model.wire import Wire
 from .._systemd import is_running
 from .._weights.source import absolute_path
 from .routes import own_addresses
@@ -30,16 +31,17 @@ INCIDENT_DAYS = 7
 INCIDENTS_SHOWN = 5
 
 
-def describe(reveal_key: bool, take_over: str | None, examine: bool) -> dict[str, Any]:
+def describe(reveal_key: bool, take_over: str | None, examine: bool) -> Wire:
     settings, state = load_settings(), load_state()
     models = model_statuses(settings) if settings else []
-    result: dict[str, Any] = {
+    gpu = gpu_facts()
+    result: dict[str, object] = {
         "address": settings.address if settings else None,
         "addresses": own_addresses(),
-        "models": models,
-        "pins": {one.source: one.weights for one in map(load_release, state.current) if one.entry["repo"]},
-        "rejected": [digest(load_release(release_id).entry) for release_id in state.rejected],
-        "gpu": gpu_facts(),
+        "models": list(map(asdict, models)),
+        "pins": {one.entry.source: asdict(one.weights) for one in map(load_release, state.current) if one.entry.repo},
+        "rejected": [load_release(release_id).entry.fingerprint for release_id in state.rejected],
+        "gpu": asdict(gpu) if gpu else None,
     }
     if reveal_key:
         inherited = read_dotenv(absolute_path(take_over, "spark_vllm_take_over") / ".env") if take_over else {}
@@ -50,10 +52,10 @@ def describe(reveal_key: bool, take_over: str | None, examine: bool) -> dict[str
     return result
 
 
-def _examine(models: list[dict[str, Any]], settings: Settings) -> dict[str, Any]:
+def _examine(models: list[ModelStatus], settings: Settings) -> Wire:
     trials = [_try(model, settings) for model in models]
     memory = read_meminfo()
-    used, budgets = memory["MemTotal"] - memory["MemAvailable"], sum(model["budget_gib"] for model in models)
+    used, budgets = memory["MemTotal"] - memory["MemAvailable"], sum(model.budget_gib for model in models)
     guard = "armed" if is_running(GUARD_UNIT) else "NOT RUNNING"
     incidents = read_incidents(time.time() - INCIDENT_DAYS * 86400)
     lines = [
@@ -63,7 +65,7 @@ def _examine(models: list[dict[str, Any]], settings: Settings) -> dict[str, Any]
         *(f"  {warning}" for warning in (read_document(ARMED) or {}).get("warnings", {}).values()),
         f"incidents in {INCIDENT_DAYS} days: {len(incidents)}",
         *(
-            f"  {time.strftime('%F %T', time.localtime(item['time']))} {item['kind']}: {item['summary']}"
+            f"  {time.strftime('%F %T', time.localtime(item.time))} {item.kind}: {item.summary}"
             for item in incidents[-INCIDENTS_SHOWN:]
         ),
         *(f"hardware: {fault}" for fault in hardware_faults()),
@@ -71,23 +73,21 @@ def _examine(models: list[dict[str, Any]], settings: Settings) -> dict[str, Any]
     return {"serving": all(serves for serves, _ in trials), "lines": lines}
 
 
-def _try(model: Mapping[str, Any], settings: Settings) -> tuple[bool, str]:
-    if model["state"] != "serving":
-        return False, f"NOT SERVING: {model['state']}, after {model['failures']} failures"
-    if model["rank"]:
-        return True, f"running as rank {model['rank']}"
+def _try(model: ModelStatus, settings: Settings) -> tuple[bool, str]:
+    if model.state != "serving":
+        return False, f"NOT SERVING: {model.state}, after {model.failures} failures"
+    if model.rank:
+        return True, f"running as rank {model.rank}"
     began = time.monotonic()
-    endpoint = Endpoint(f"http://127.0.0.1:{model['port']}", read_key(), settings.gate_seconds)
+    endpoint = Endpoint(f"http://127.0.0.1:{model.port}", read_key(), settings.gate_seconds)
     try:
-        said = answer(endpoint, model["name"], model["task"])
+        said = TASKS[model.task].ask(endpoint, model.name)
     except SparkedgeError as error:
         return False, f"NOT SERVING: {error}"
     return True, f"answered in {time.monotonic() - began:.1f} s: {' '.join(said.split())[:60]}"
 
 
-def _model_lines(model: Mapping[str, Any], said: str) -> Iterator[str]:
-    yield f"{model['name']} on port {model['port']}: {said}"
-    yield (
-        f"  weights: {model['repo']} at {model['commit'][:12]}" if model["repo"] else f"  weights: {model['snapshot']}"
-    )
-    yield f"  image: {model['image']} ({model['image_id'][:19]})"
+def _model_lines(model: ModelStatus, said: str) -> Iterator[str]:
+    yield f"{model.name} on port {model.port}: {said}"
+    yield (f"  weights: {model.repo} at {model.commit[:12]}" if model.commit else f"  weights: {model.snapshot}")
+    yield f"  image: {model.image} ({model.image_id[:19]})"

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from .._coerce import suggest
-from .._engine.group import ask
+from .._engine.group import fetch_report
 from .._engine.progress import last_said, wait_until
-from .._engine.release import by_name, load_release
+from .._engine.release import Release, by_name, load_release
 from .._engine.settings import load_settings
-from .._engine.state import Deployment, State, load_staged, load_state
+from .._engine.state import State, Target, load_staged, load_state
 from .._engine.status import model_statuses
 from .._engine.switch import OUTCOME_FILE, REQUEST_FILE, SWITCH_UNIT, plan_for
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
+from .._model.wire import Wire
 from .._systemd import is_running, journal, systemctl
 
 
-def request_switch(to: str, model: str | None, rejoin: bool, wait: int | None, check_mode: bool) -> dict[str, Any]:
+def request_switch(to: str, model: str | None, rejoin: bool, wait: int | None, check_mode: bool) -> Wire:
     if rejoin:
-        return _await_outcome(wait)
+        return _await_outcome(to, wait)
     if waiting := unfinished_switch(wait):
         return waiting
     state = load_state()
@@ -33,17 +34,17 @@ def request_switch(to: str, model: str | None, rejoin: bool, wait: int | None, c
     OUTCOME_FILE.unlink(missing_ok=True)
     write_document(REQUEST_FILE, asdict(target))
     systemctl("start", SWITCH_UNIT)
-    return _await_outcome(wait)
+    return _await_outcome(to, wait)
 
 
-def unfinished_switch(wait: int | None) -> dict[str, Any] | None:
+def unfinished_switch(wait: int | None) -> Wire | None:
     """The result for a caller that has to ask again, or None once no switch is under way."""
     if wait_until(lambda: not is_running(SWITCH_UNIT), float("inf") if wait is None else wait, pause=0.5):
         return None
     return {"finished": False, "progress": last_said()}
 
 
-def rollback_target(state: State, model: str | None) -> Deployment:
+def rollback_target(state: State, model: str | None) -> Target:
     current = by_name(state.current)
     if model and model not in current:
         raise SparkedgeError(f"No model '{model}' is deployed here.{suggest(model, current)}")
@@ -54,21 +55,21 @@ def rollback_target(state: State, model: str | None) -> Deployment:
         releases = state.last_good
     left = [release_id for release_id in state.current if release_id not in releases]
     if any(map(_is_led, left)):
-        return Deployment(state.current, rejected=state.rejected)
+        return Target(state.current, rejected=state.rejected)
     if not releases:
         raise SparkedgeError(f"{model or 'This host'} has no earlier release to return to.")
     rejected = [release_id for release_id in dict.fromkeys([*state.rejected, *left]) if release_id not in releases]
-    return Deployment(releases, state.gapless, rejected)
+    return Target(releases, state.gapless, rejected)
 
 
 def _is_led(release_id: str) -> bool:
     """Whether this is a rank that its leader, which rolls back first, wants to keep."""
     release = load_release(release_id)
-    word = ask(release.leader) if release.follows else None
-    return word is not None and release.group_id in word.current
+    report = fetch_report(release.leader) if release.follows else None
+    return report is not None and release.group_id in report.current
 
 
-def _await_outcome(wait: int | None) -> dict[str, Any]:
+def _await_outcome(to: str, wait: int | None) -> Wire:
     if waiting := unfinished_switch(wait):
         return {**waiting, "changed": True, "rejoin": {"rejoin": True}}
     outcome = read_document(OUTCOME_FILE)
@@ -79,9 +80,28 @@ def _await_outcome(wait: int | None) -> dict[str, Any]:
         )
     if outcome["error"]:
         raise SparkedgeError(outcome["error"], changed=True)
-    return _finished(changed=True)
+    return {**_finished(changed=True), "changes": list(describe_rollback(load_state())) if to == "last_good" else []}
 
 
-def _finished(changed: bool) -> dict[str, Any]:
+def describe_rollback(state: State) -> Iterator[str]:
+    """Right after it, when the deployment that was left is the previous one."""
+    before, after = by_name(state.last_good), by_name(state.current)
+    for name in {**before, **after}:
+        left, now = before.get(name), after.get(name)
+        if left and left != now:
+            yield f"{name} left {_describe(left)}{'' if now else ', and is no longer served'}."
+        if now and left != now:
+            yield f"{name} returned to {_describe(now)}."
+        if left and now and (keys := [key for key, value in vars(now.entry).items() if value != vars(left.entry)[key]]):
+            yield f"{name}: the two differ in {', '.join(keys)}."
+
+
+def _describe(release: Release) -> str:
+    weights = release.entry.path or f"{release.entry.repo} at {str(release.weights.commit)[:12]}"
+    return f"{release.id} ({weights}, on {release.entry.image})"
+
+
+def _finished(changed: bool) -> Wire:
     settings = load_settings()
-    return {"changed": changed, "finished": True, "models": model_statuses(settings) if settings else []}
+    models = list(map(asdict, model_statuses(settings))) if settings else []
+    return {"changed": changed, "finished": True, "models": models, "changes": []}

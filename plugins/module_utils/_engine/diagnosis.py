@@ -17,7 +17,7 @@ def diagnose(engine: Engine, symptom: str) -> str:
     status, _, exit_code = inspected.stdout.strip().partition(" ")
     # A container that never ran has no log, and the unit's journal says why.
     log = engine.log() if status in ("running", "exited") else journal(engine.unit)
-    lines = [symptom, *(item["summary"] for item in read_incidents(engine.since) if item["subject"] == engine.instance)]
+    lines = [symptom, *(item.summary for item in read_incidents(engine.since) if item.subject == engine.instance)]
     if status == "exited":
         lines.append(f"The container exited with status {exit_code}.")
     return "\n".join([*lines, *advise(log), *(f"  | {line}" for line in relevant_lines(log))])

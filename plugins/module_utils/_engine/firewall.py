@@ -10,10 +10,11 @@ import socket
 from collections.abc import Iterable, Sequence
 
 from .._files import write_atomic
+from .._model.planned import port_pair
 from .._paths import RUNTIME
 from .._process import attempt, run
 from .engine import SERVING, known_engines
-from .release import Group, load_release, port_pair
+from .release import Group, load_release
 from .settings import Settings
 from .state import load_staged, load_state, locked
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from .._errors import SparkedgeError
 from .diagnosis import diagnose
 from .engine import FOLLOWING, known_engines
-from .group import Word, ask
+from .group import RankReport, fetch_report
 from .lifecycle import join, retire, start_at_boot, stop
 from .progress import say
 from .release import Release, by_name, load_release
 from .settings import Settings
-from .state import Deployment, State, load_staged
+from .state import State, Target, load_staged
 
 
 class Follower:
@@ -20,41 +20,41 @@ class Follower:
     def follow(self, state: State, settings: Settings) -> None:
         known = [*load_staged().releases, *state.current, *(item for ids in state.history.values() for item in ids)]
         ranks = [release for release in map(load_release, dict.fromkeys(known)) if release.follows]
-        words = {address: ask(address) for address in {release.leader for release in ranks}}
+        reports = {address: fetch_report(address) for address in {release.leader for release in ranks}}
         for engine in known_engines():
             release = load_release(engine.release)
             if not release.follows:
                 continue
-            word = words.get(release.leader)
+            report = reports.get(release.leader)
             if not engine.is_alive():
                 say(diagnose(engine, f"The rank of {engine.name} on this host died."))
                 stop(engine)
             # A silent leader may only be restarting its supervisor, so its ranks stay.
-            elif engine.stage != FOLLOWING or (word and word.epochs.get(release.group_id) != engine.epoch):
+            elif engine.stage != FOLLOWING or (report and report.epochs.get(release.group_id) != engine.epoch):
                 stop(engine)
         for release in ranks:
-            if word := words[release.leader]:
-                self._heed(word, release, state, settings)
+            if report := reports[release.leader]:
+                self._do_as_leader(report, release, state, settings)
 
-    def _heed(self, word: Word, release: Release, state: State, settings: Settings) -> None:
+    def _do_as_leader(self, report: RankReport, release: Release, state: State, settings: Settings) -> None:
         group_id = release.group_id
-        if group_id in word.gathering and word.epochs[group_id] not in self._tried:
-            self._tried.add(word.epochs[group_id])
-            kept = beside(release, state)
+        if group_id in report.gathering and report.epochs[group_id] not in self._tried:
+            self._tried.add(report.epochs[group_id])
+            kept = releases_kept_with(release, state)
             for engine in known_engines():
                 if engine.release not in kept:
                     retire(engine, settings)
             try:
-                join(release, word.epochs[group_id], settings)
+                join(release, report.epochs[group_id], settings)
             except SparkedgeError as error:
                 say(f"{release.name} could not join its group: {error}")
         running = any(engine.release == release.id for engine in known_engines())
-        if running and group_id in word.current and release.id not in state.current:
-            state.commit(Deployment([*beside(release, state), release.id]))
+        if running and group_id in report.current and release.id not in state.current:
+            state.commit(Target([*releases_kept_with(release, state), release.id]))
             start_at_boot()
 
 
-def beside(rank: Release, state: State) -> list[str]:
+def releases_kept_with(rank: Release, state: State) -> list[str]:
     """The current releases that stay when this rank runs: not its predecessor, nor the models that it replaces."""
     staged = by_name(load_staged().releases)
     replaces = rank.id not in state.current

@@ -8,7 +8,6 @@ from http import HTTPStatus
 
 from .._errors import SparkedgeError
 from .._http import Endpoint
-from .._inference import answer
 from .release import Release
 
 LONG_PROMPT_TOKENS = 8192
@@ -37,8 +36,8 @@ def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None
 
 def _ask(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
     report("gate: first answer")
-    answer(endpoint, release.name, release.task)
-    if release.task == "generate":
+    release.task.ask(endpoint, release.name)
+    if release.task.generates:
         context = int(endpoint.expect("/v1/models").json()["data"][0]["max_model_len"])
         report("gate: long prompt")
         _long_prompt(endpoint, release.name, min(LONG_PROMPT_TOKENS, context - ANSWER_TOKENS))

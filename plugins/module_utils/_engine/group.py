@@ -22,13 +22,15 @@ IP_FREEBIND = 15  # at boot the fabric's address may come up after we do
 
 
 @dataclass(frozen=True)
-class Word:
+class RankReport:
+    """What one host says of the groups that it is in."""
+
     epochs: dict[str, str]  # group id -> the start that this host is part of
     gathering: list[str]  # group ids for which a leader is waiting for its ranks or loading
     current: list[str]  # group ids that have passed their gate
 
 
-def own_word() -> Word:
+def own_report() -> RankReport:
     epochs, gathering = {}, []
     for engine in known_engines():
         release = load_release(engine.release)
@@ -36,14 +38,14 @@ def own_word() -> Word:
             epochs[release.group.id] = engine.epoch
             gathering += [release.group.id] if engine.stage == STARTING else []
     current = [release.group.id for release in map(load_release, load_state().current) if release.group]
-    return Word(epochs, gathering, current)
+    return RankReport(epochs, gathering, current)
 
 
-def ask(address: str) -> Word | None:
+def fetch_report(address: str) -> RankReport | None:
     with suppress(SparkedgeError):
         document = Endpoint(f"http://{address}:{PORT}", timeout=3).expect("/").json()
         if document.pop("format") == FORMAT:
-            return Word(**document)
+            return RankReport(**document)
     return None
 
 
@@ -53,10 +55,10 @@ def missing_ranks(release: Release, leader: Engine, tolerate_silence: bool = Fal
         return []
     sentences = []
     for rank, address in enumerate(release.group.addresses[1:], start=1):
-        word = ask(address)
-        if word is None and not tolerate_silence:
+        report = fetch_report(address)
+        if report is None and not tolerate_silence:
             sentences.append(f"Rank {rank} at {address} does not answer. Check that host and the fabric.")
-        elif word and word.epochs.get(release.group.id) != leader.epoch:
+        elif report and report.epochs.get(release.group.id) != leader.epoch:
             sentences.append(
                 f"Rank {rank} at {address} is not running. See `journalctl -u sparkedge-supervisor` there."
             )
@@ -76,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 5
 
     def do_GET(self) -> None:
-        body = json.dumps({"format": FORMAT, **asdict(own_word())}).encode()
+        body = json.dumps({"format": FORMAT, **asdict(own_report())}).encode()
         self.send_response(200)
         self.end_headers()
         self.wfile.write(body)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from http import HTTPStatus
 
 from .._http import Endpoint, NoAnswer
+from .._model.task import Task
 
 # The cache's use moves during a long prefill, while the token counters still stand.
 PROGRESS = re.compile(
@@ -16,15 +17,12 @@ PROGRESS = re.compile(
 )
 
 
-class Pulse:
+class HangDetector:
     """An engine shows life when its counters move or, once they have stood for a while, when it answers a probe."""
 
-    def __init__(self, model: str, task: str, clock: Callable[[], float] = time.monotonic) -> None:
-        self._probe = (
-            ("/v1/embeddings", {"model": model, "input": "pulse"})
-            if task == "embed"
-            else ("/v1/completions", {"model": model, "prompt": "pulse", "max_tokens": 1})
-        )
+    def __init__(self, model: str, task: Task, clock: Callable[[], float] = time.monotonic) -> None:
+        route, body = task.probe
+        self._probe = route, {"model": model, **body}
         self._clock = clock
         self._counters: list[str] = []
         self._alive_at = clock()

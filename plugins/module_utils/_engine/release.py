@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
+from .._model.entry import Entry
+from .._model.planned import Image, Weights
+from .._model.task import TASKS, Task
+from .._model.wire import build
 from .._paths import STATE
 
 RELEASES = STATE / "releases"
-STANDBY_OFFSET = 10000
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
-
-
-def weights_source(entry: Mapping[str, Any]) -> str:
-    return str(entry["path"] or f"{entry['repo']}@{entry['revision']}")
-
-
-def port_pair(port: int) -> tuple[int, int]:
-    """A model's own port, and the one that its successor takes in a switch with no gap."""
-    return port, port + STANDBY_OFFSET
 
 
 @dataclass(frozen=True)
@@ -43,27 +31,28 @@ class Group:
 @dataclass(frozen=True)
 class Release:
     id: str
-    entry: dict[str, Any]  # the inventory's entry, resolved
-    weights: dict[str, Any]  # commit, model_config, checkpoint_gib
-    image: dict[str, Any]  # id, vllm_version, command
+    entry: Entry
+    weights: Weights
+    image: Image
     snapshot: str
     port: int
-    vllm_args: dict[str, Any]
+    vllm_args: dict[str, Any]  # the entry's, with those that the forecast derived
     max_model_len: int
     budget_gib: float
     group: Group | None = None
 
     @property
     def name(self) -> str:
-        return str(self.entry["name"])
+        return self.entry.name
 
     @property
-    def task(self) -> str:
-        return str(self.entry["task"])
+    def task(self) -> Task:
+        return TASKS[self.entry.task]
 
     @property
-    def source(self) -> str:
-        return weights_source(self.entry)
+    def identity(self) -> tuple[str, str | None, str]:
+        """What a person means by one release, however a collection writes its files."""
+        return self.entry.fingerprint, self.weights.commit, self.image.id
 
     @property
     def folder(self) -> Path:
@@ -91,8 +80,14 @@ def find_release(release_id: str) -> Release | None:
     document = read_document(RELEASES / release_id / "release.json")
     if document is None:
         return None
-    group = document.pop("group")
-    return Release(**document, group=group and Group(**group))
+    return build(
+        Release,
+        document,
+        entry=Entry.from_wire(document["entry"]),
+        weights=build(Weights, document["weights"]),
+        image=build(Image, document["image"]),
+        group=document["group"] and build(Group, document["group"]),
+    )
 
 
 def load_release(release_id: str) -> Release:

@@ -17,7 +17,9 @@ HISTORY_LENGTH = 3
 
 
 @dataclass(frozen=True)
-class Deployment:
+class Target:
+    """This host's part of a deployment."""
+
     releases: list[str] = field(default_factory=list)
     gapless: list[str] = field(default_factory=list)  # models whose old and new engines fit side by side
     rejected: list[str] = field(default_factory=list)  # releases that somebody rolled back from
@@ -35,20 +37,20 @@ class State:
     rejected: list[str] = field(default_factory=list)
     history: dict[str, list[str]] = field(default_factory=dict)  # each model's releases, the newest last
     failures: dict[str, int] = field(default_factory=dict)
-    owed: str = ""  # a hand-made container that we stopped and have not yet replaced
+    stopped_hand_made: str = ""  # a container that we stopped and have not yet replaced
 
-    def commit(self, deployment: Deployment) -> None:
-        if set(deployment.releases) != set(self.current):
-            self.last_good, self.gapless = self.current, deployment.gapless
-        self.current, self.rejected, self.failures = deployment.releases, deployment.rejected, {}
-        self.owed = ""
+    def commit(self, target: Target) -> None:
+        if set(target.releases) != set(self.current):
+            self.last_good, self.gapless = self.current, target.gapless
+        self.current, self.rejected, self.failures = target.releases, target.rejected, {}
+        self.stopped_hand_made = ""
         for name, release in by_name(self.current).items():
             earlier = [known for known in self.history.get(name, []) if known not in (release.id, *self.rejected)]
             self.history[name] = [*earlier, release.id][-HISTORY_LENGTH:]
         self.save()
 
-    def owe(self, container: str) -> None:
-        self.owed = container
+    def note_stopped_hand_made(self, container: str) -> None:
+        self.stopped_hand_made = container
         self.save()
 
     def count_failure(self, name: str, step: int = 1) -> None:
@@ -56,15 +58,18 @@ class State:
         self.save()
 
     def save(self) -> None:
-        write_document(STATE_FILE, asdict(self))
+        document = asdict(self)
+        document["owed"] = document.pop("stopped_hand_made")
+        write_document(STATE_FILE, document)
 
 
 def load_state() -> State:
-    return State(**(read_document(STATE_FILE) or {}))
+    document = read_document(STATE_FILE) or {}
+    return State(stopped_hand_made=document.pop("owed", ""), **document)
 
 
-def load_staged() -> Deployment:
-    return Deployment(**(read_document(STAGED_FILE) or {}))
+def load_staged() -> Target:
+    return Target(**(read_document(STAGED_FILE) or {}))
 
 
 @contextmanager

@@ -3,19 +3,41 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from dataclasses import asdict, dataclass
 
 from .._files import write_document
+from .._model.fleet import Replica
+from .._model.planned import port_pair
+from .._model.wire import Wire, build
 from .._paths import RUNTIME
 from .engine import STARTING, live_engines
-from .release import by_name, port_pair
+from .release import by_name
 from .settings import Settings
 from .state import load_state
 
 STATUS_FILE = RUNTIME / "status.json"
 
 
-def model_statuses(settings: Settings) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class ModelStatus(Replica):
+    repo: str | None
+    image: str
+    profile: str | None
+    published_speed: Wire | None
+    release: str
+    commit: str | None
+    image_id: str
+    snapshot: str
+    max_model_len: int
+    budget_gib: float
+    port: int
+    container: str | None
+    running: bool
+    state: str  # starting, serving, down or given_up
+    failures: int
+
+
+def model_statuses(settings: Settings) -> list[ModelStatus]:
     state, engines = load_state(), live_engines()
     statuses = []
     for name, release in by_name(state.current).items():
@@ -26,26 +48,26 @@ def model_statuses(settings: Settings) -> list[dict[str, Any]]:
         else:
             condition = "given_up" if settings.has_given_up(failures) else "down"
         statuses.append(
-            {
-                **{key: release.entry[key] for key in ("name", "served_names", "task", "repo", "image", "profile")},
-                "release": release.id,
-                "commit": release.weights["commit"],
-                "image_id": release.image["id"],
-                "snapshot": release.snapshot,
-                "max_model_len": release.max_model_len,
-                "published_speed": release.entry["published_speed"],
-                "budget_gib": release.budget_gib,
-                "rank": release.group.rank if release.group else 0,
-                "ports": list(port_pair(release.port)),
-                "port": own[0].port if own else release.port,
-                "container": own[0].container if own else None,
-                "running": bool(own),
-                "state": condition,
-                "failures": failures,
-            }
+            build(
+                ModelStatus,
+                release.entry.to_wire(),
+                release=release.id,
+                commit=release.weights.commit,
+                image_id=release.image.id,
+                snapshot=release.snapshot,
+                max_model_len=release.max_model_len,
+                budget_gib=release.budget_gib,
+                rank=release.group.rank if release.group else 0,
+                ports=list(port_pair(release.port)),
+                port=own[0].port if own else release.port,
+                container=own[0].container if own else None,
+                running=bool(own),
+                state=condition,
+                failures=failures,
+            )
         )
     return statuses
 
 
 def publish_status(settings: Settings) -> None:
-    write_document(STATUS_FILE, {"time": time.time(), "models": model_statuses(settings)})
+    write_document(STATUS_FILE, {"time": time.time(), "models": list(map(asdict, model_statuses(settings)))})

@@ -9,15 +9,15 @@ from .._errors import SparkedgeError
 from .._guard.incidents import record
 from .diagnosis import diagnose
 from .engine import SERVING, Engine, known_engines
-from .follower import Follower, beside
+from .follower import Follower, releases_kept_with
 from .group import missing_ranks
 from .lifecycle import retire, start, stop
-from .liveness import Pulse
+from .liveness import HangDetector
 from .progress import say
 from .release import Release, by_name, load_release
 from .settings import Settings
 from .state import State, load_state, locked
-from .switch import give_back
+from .switch import restore_hand_made
 
 PROBE_SECONDS = 10
 LOST_RANK_SECONDS = 15
@@ -27,7 +27,7 @@ TRUSTED_AFTER_SECONDS = 600
 
 @dataclass
 class Watch:
-    pulse: Pulse
+    hang_detector: HangDetector
     began: float = field(default_factory=time.monotonic)
     whole_at: float = field(default_factory=time.monotonic)  # when all of its ranks were last there
 
@@ -57,7 +57,7 @@ class Supervisor:
                     self._check(engine, release, state, settings)
                 else:
                     retire(engine, settings)
-            give_back(state)
+            restore_hand_made(state)
             for release in wanted.values():
                 self._revive(release, state, settings)
 
@@ -67,13 +67,13 @@ class Supervisor:
         ids = state.current
         for release in (load_release(engine.release) for engine in known_engines()):
             if release.follows:
-                staying = beside(release, state)
+                staying = releases_kept_with(release, state)
                 ids = [kept for kept in ids if kept in staying]
         return {name: release for name, release in by_name(ids).items() if not release.follows}
 
     def _check(self, engine: Engine, release: Release, state: State, settings: Settings) -> None:
         self._down_since.pop(engine.name, None)
-        watch = self._watches.setdefault(engine, Watch(Pulse(release.name, release.task)))
+        watch = self._watches.setdefault(engine, Watch(HangDetector(release.name, release.task)))
         if trouble := _trouble(engine, release, watch, settings):
             kind, symptom = trouble
             del self._watches[engine]
@@ -108,7 +108,7 @@ def _trouble(engine: Engine, release: Release, watch: Watch, settings: Settings)
         watch.whole_at = time.monotonic()
     elif time.monotonic() - watch.whole_at > LOST_RANK_SECONDS:
         return "crash", f"{engine.name} lost a rank. {' '.join(lost)}"
-    if watch.pulse.is_hung(engine.endpoint(PROBE_SECONDS), settings.hang_seconds):
+    if watch.hang_detector.is_hung(engine.endpoint(PROBE_SECONDS), settings.hang_seconds):
         return "hang", f"{engine.name} generated nothing for {settings.hang_seconds} s."
     return None
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._guard.incidents import record
+from .._model.planned import port_pair
 from .._paths import RUNTIME
 from .engine import FOLLOWING, SERVING, Engine, known_engines, live_engines
 from .hand_made import resume_hand_made, stop_hand_made
@@ -16,9 +17,9 @@ from .key import key_digest
 from .lifecycle import retire, start, start_at_boot
 from .progress import say
 from .readiness import has_room
-from .release import Release, by_name, load_release, port_pair
+from .release import Release, by_name, load_release
 from .settings import Settings
-from .state import Deployment, State, load_state, locked
+from .state import State, Target, load_state, locked
 from .status import publish_status
 
 SWITCH_UNIT = "sparkedge-switch.service"
@@ -58,7 +59,7 @@ def run_requested_switch(settings: Settings) -> None:
         raise SparkedgeError("No switch has been requested. Run site.yml or rollback.yml.")
     try:
         with locked():
-            switch(Deployment(**request), settings)
+            switch(Target(**request), settings)
     except SparkedgeError as error:
         say(str(error))
         write_document(OUTCOME_FILE, {"error": str(error)})
@@ -66,12 +67,12 @@ def run_requested_switch(settings: Settings) -> None:
         write_document(OUTCOME_FILE, {"error": None})
 
 
-def switch(target: Deployment, settings: Settings) -> None:
+def switch(target: Target, settings: Settings) -> None:
     """The state changes last, so whatever cuts this off leaves the old deployment as the one to run."""
     state = load_state()
     try:
         if target.takes_over:
-            state.owe(target.takes_over)
+            state.note_stopped_hand_made(target.takes_over)
             start_at_boot()
             stop_hand_made(target.takes_over)
         _converge(target.releases, target.gapless, settings)
@@ -83,15 +84,15 @@ def switch(target: Deployment, settings: Settings) -> None:
     publish_status(settings)
 
 
-def give_back(state: State) -> bool:
+def restore_hand_made(state: State) -> bool:
     """Start the hand-made engine again, if a take-over stopped it and did not finish."""
-    resumed = bool(state.owed) and resume_hand_made(state.owed)
+    resumed = bool(state.stopped_hand_made) and resume_hand_made(state.stopped_hand_made)
     if resumed:
-        state.owe("")
+        state.note_stopped_hand_made("")
     return resumed
 
 
-def _go_back(state: State, failed: Deployment, settings: Settings) -> str:
+def _go_back(state: State, failed: Target, settings: Settings) -> str:
     current = state.current
     if set(current) == set(failed.releases):
         return "There is no other deployment to return to. If the engine key changed, run site.yml again."
@@ -100,7 +101,7 @@ def _go_back(state: State, failed: Deployment, settings: Settings) -> str:
         _converge(current, failed.gapless, settings)
     except SparkedgeError as error:
         return f"The last good deployment did not come back either: {error}"
-    if give_back(state):
+    if restore_hand_made(state):
         return "The hand-made engine was started again, without its restart policy."
     return f"The last good deployment is serving: {', '.join(current)}." if current else "Nothing served before."
 

@@ -10,8 +10,5 @@
 - name: Show what works, and each client's settings
   sparkedge.inference.show:
     text: "{{ __edge_nginx_tried.report }}"
-
-- name: Return the outcomes
-  ansible.builtin.set_stats:
-    data:
+    stats:
       sparkedge_clients: "{{ {__edge_nginx_tried.url: __edge_nginx_tried.models} }}"

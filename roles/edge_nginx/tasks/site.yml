@@ -2,7 +2,7 @@
 - name: "{{ __edge_nginx_step }}"
   sparkedge.inference.edge_site:
     settings:
-      domain: "{{ edge_nginx_domain }}"
+      domain: "{{ edge_nginx_domain | default('') }}"
       extra_domains: "{{ edge_nginx_extra_domains }}"
       backends: "{{ edge_nginx_backends }}"
       keep_backends: "{{ edge_nginx_keep_backends }}"

@@ -47,8 +47,10 @@ spark_vllm_allow_tcp: false
 # The folder of a Compose project that you set up by hand, to replace its engine and keep its key.
 spark_vllm_take_over: ""
 
-# rollback.yml, teardown.yml, plan.yml and bench.yml.
+# rollback.yml, logs.yml, teardown.yml, plan.yml and bench.yml.
 spark_vllm_rollback_model: ""  # by default, all that the last switch changed
+spark_vllm_logs_model: ""  # by default, all
+spark_vllm_logs_lines: 100
 spark_vllm_remove_weights: false
 spark_vllm_plan_memory_gib: ""  # plan for an idle host of this size, and contact none
 spark_vllm_plan_profiles: false

@@ -26,7 +26,7 @@ argument_specs:
         description: Move to the newest commit of each revision, and pull each image tag again.
         type: bool
         default: false
-      spark_vllm_cache_dir:
+      spark_vllm_cache_dir: &cache_dir
         description: The Hugging Face cache that holds the weights, as an absolute path.
         type: str
         default: "/srv/huggingface/hub"
@@ -50,7 +50,7 @@ argument_specs:
         description: Memory that the models must leave to the host. By default 20 GiB or a quarter, whichever is less.
         type: raw
         default: ""
-      spark_vllm_hosts:
+      spark_vllm_hosts: &hosts
         description: >-
           The inventory names of the Sparks that share one key, in the order in which they switch. The playbooks set
           it to the group C(spark); by default the play.
@@ -154,12 +154,7 @@ argument_specs:
       - Runs on any host, and sets the facts C(spark_vllm_backends) and C(spark_vllm_engine_key).
       - The fact C(spark_vllm_silent_hosts) lists the Sparks that did not answer, whose models are missing from the first.
     options:
-      spark_vllm_hosts:
-        description: >-
-          The inventory names of the Sparks that share one key, in the order in which they switch. The playbooks set
-          it to the group C(spark); by default the play.
-        type: list
-        elements: str
+      spark_vllm_hosts: *hosts
 
   status:
     short_description: Examine a Spark
@@ -177,25 +172,33 @@ argument_specs:
         type: str
         default: ""
 
+  logs:
+    short_description: Show the engines' logs
+    description:
+      - The engine key is masked.
+    options:
+      spark_vllm_logs_model:
+        description: The model whose log to show. By default, all.
+        type: str
+        default: ""
+      spark_vllm_logs_lines:
+        description: How many of the last lines to show.
+        type: raw
+        default: 100
+
   prune:
     short_description: Remove unused weights, images and caches
     description:
       - Only what the collection fetched is removed.
     options:
-      spark_vllm_cache_dir:
-        description: The Hugging Face cache that holds the weights, as an absolute path.
-        type: str
-        default: "/srv/huggingface/hub"
+      spark_vllm_cache_dir: *cache_dir
 
   teardown:
     short_description: Remove the engines, the guard and their files
     description:
       - The weights stay unless asked.
     options:
-      spark_vllm_cache_dir:
-        description: The Hugging Face cache that holds the weights, as an absolute path.
-        type: str
-        default: "/srv/huggingface/hub"
+      spark_vllm_cache_dir: *cache_dir
       spark_vllm_remove_weights:
         description: Also remove the weights that the collection fetched.
         type: bool

@@ -11,9 +11,7 @@
 - name: Publish the figures of all hosts
   run_once: true # noqa: run-once[task] the play uses the linear strategy
   vars:
-    __spark_vllm_figures:
-      format: 1
-      models: "{{ ansible_play_hosts | map('extract', hostvars, ['__spark_vllm_bench', 'models']) | flatten(1) }}"
+    __spark_vllm_figures: "{{ lookup('sparkedge.inference.fleet', 'benchmarks') }}"
   block:
     - name: Write them on the controller
       ansible.builtin.copy:

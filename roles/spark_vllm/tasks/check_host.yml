@@ -1,17 +1,21 @@
 ---
-- name: Check Docker, the GPU, the disk and the ports
+- name: Check Docker, the GPU, the disk, the ports and the memory
   sparkedge.inference.spark_preflight:
     host: "{{ inventory_hostname }}"
-    models: "{{ __spark_vllm_entries }}"
+    models: "{{ __spark_vllm_settings.entries }}"
     weights: "{{ __spark_vllm_weights | default({}) }}"
-    peers: "{{ __spark_vllm_peers }}"
-    left_out: "{{ __spark_vllm_left_out }}"
+    fabrics: "{{ __spark_vllm_fabrics | default({}) }}"
+    peers: "{{ lookup('sparkedge.inference.fleet', 'peers') }}"
+    left_out: "{{ lookup('sparkedge.inference.fleet', 'left_out') }}"
     api_key: "{{ __spark_vllm_key }}"
     api_key_is_new: "{{ __spark_vllm_key_is_new }}"
     cache_dir: "{{ spark_vllm_cache_dir }}"
     gpu: "{{ spark_vllm_gpu }}"
     update: "{{ spark_vllm_update }}"
+    verify_weights: "{{ spark_vllm_verify_weights }}"
     take_over: "{{ spark_vllm_take_over }}"
-    fabrics: "{{ __spark_vllm_fabrics }}"
     allow_tcp: "{{ spark_vllm_allow_tcp }}"
-  register: __spark_vllm_host
+    budget:
+      reserve_gib: "{{ spark_vllm_reserve_gib }}"
+      floor_gib: "{{ spark_guard_floor_gib | default('') }}"
+  register: __spark_vllm_plan

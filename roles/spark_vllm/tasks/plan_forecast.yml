@@ -1,32 +1,26 @@
 ---
 - name: Read each model's geometry and size, where no profile has them
   sparkedge.inference.hf_model_info:
-    repo: "{{ __spark_vllm_plan_model.repo | default(omit, true) }}"
-    path: "{{ __spark_vllm_plan_model.path | default(omit, true) }}"
-    revision: "{{ __spark_vllm_plan_model.revision }}"
+    repo: "{{ item.repo or omit }}"
+    path: "{{ item.path or omit }}"
+    revision: "{{ item.revision }}"
     update: "{{ spark_vllm_update }}"
     cache_dir: "{{ spark_vllm_cache_dir }}"
-    token: "{{ spark_vllm_hf_token | default(omit, true) }}"
-    endpoint: "{{ spark_vllm_hf_endpoint | default(omit, true) }}"
-  loop: "{{ __spark_vllm_plan_models }}"
+    token: "{{ spark_vllm_hf_token or omit }}"
+    endpoint: "{{ spark_vllm_hf_endpoint or omit }}"
+  loop: "{{ lookup('sparkedge.inference.fleet', 'unmeasured') }}"
   loop_control:
-    loop_var: __spark_vllm_plan_model
-    label: "{{ __spark_vllm_plan_model.name }}"
-  register: __spark_vllm_plan_info
-  when: __spark_vllm_plan_model.model_config is none or __spark_vllm_plan_model.checkpoint_gib is none
+    label: "{{ item.name }}"
+  register: __spark_vllm_geometry
 
 - name: Work out the budget
-  vars:
-    __spark_vllm_plan_geometry: >-
-      {{ __spark_vllm_plan_info.results | default([]) | map('dict2items')
-         | map('selectattr', 'key', 'in', ['model_config', 'checkpoint_gib']) | map('list') | map('items2dict') | list }}
   sparkedge.inference.unified_memory_budget:
-    models: "{{ __spark_vllm_plan_models | zip(__spark_vllm_plan_geometry) | map('combine') | list }}"
+    models: "{{ lookup('sparkedge.inference.fleet', 'to_forecast') }}"
     enforce: false
-    total_gib: "{{ __spark_vllm_plan_total_gib }}"
-    vram_gib: "{{ __spark_vllm_plan_state.gpu.vram_gib | default(omit, true) if spark_vllm_gpu | bool else omit }}"
+    total_gib: "{{ lookup('sparkedge.inference.fleet', 'assumed_gib') }}"
+    vram_gib: "{{ lookup('sparkedge.inference.fleet', 'vram_gib') }}"
+    running: "{{ lookup('sparkedge.inference.fleet', 'running') }}"
     device: "{{ 'gpu' if spark_vllm_gpu | bool else 'cpu' }}"
     reserve_gib: "{{ spark_vllm_reserve_gib }}"
     floor_gib: "{{ spark_guard_floor_gib | default(omit) }}"
-    running: "{{ __spark_vllm_plan_state.models | default([]) | selectattr('running') | list }}"
-  register: __spark_vllm_plan_budget
+  register: __spark_vllm_budget

@@ -2,7 +2,7 @@
 - name: Return to the last good deployment
   sparkedge.inference.spark_switch:
     to: last_good
-    model: "{{ spark_vllm_rollback_model | default(omit, true) }}"
+    model: "{{ spark_vllm_rollback_model or omit }}"
   register: __spark_vllm_switch
 
 - name: Return the releases to AWX

@@ -6,7 +6,7 @@
 - name: Prove the path from another machine
   sparkedge.inference.spark_probe:
     address: "{{ __spark_vllm_staged.address }}"
-    models: "{{ __spark_vllm_switch.models | rejectattr('rank') | list }}"
+    models: "{{ __spark_vllm_switch.models }}"
     api_key: "{{ __spark_vllm_key }}"
     timeout: "{{ spark_vllm_gate_seconds }}"
   delegate_to: "{{ spark_vllm_probe_host or inventory_hostname }}"

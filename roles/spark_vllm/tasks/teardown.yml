@@ -7,7 +7,10 @@
 
 - name: Remove the switch and the supervisor
   sparkedge.inference.host_files:
-    absent: "{{ __spark_vllm_units | map('regex_replace', '^', '/etc/systemd/system/') | list }}"
+    absent:
+      - /etc/systemd/system/sparkedge-engine@.service
+      - /etc/systemd/system/sparkedge-supervisor.service
+      - /etc/systemd/system/sparkedge-switch.service
     units:
       - name: sparkedge-supervisor.service
         enabled: false

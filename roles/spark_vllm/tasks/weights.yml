@@ -1,12 +1,11 @@
 ---
-# Takes __spark_vllm_downloads: resolved models, each with its `commit` and its `peer` (none, or the node to copy from).
 - name: Look for the downloader
   ansible.builtin.command:
     argv: [/opt/sparkedge/venv/bin/python, -c, from huggingface_hub import hf_hub_download]
   register: __spark_vllm_downloader
   changed_when: false
   failed_when: false
-  when: __spark_vllm_downloads | selectattr('repo') | list | length > 0
+  when: (__spark_vllm_missing.downloads + __spark_vllm_missing.copies) | length > 0
 
 - name: Install the downloader
   ansible.builtin.include_tasks: weights_downloader.yml
@@ -16,26 +15,20 @@
   sparkedge.inference.hf_snapshot:
     repo: "{{ __spark_vllm_model.repo }}"
     revision: "{{ __spark_vllm_model.commit }}"
-    include: "{{ ['consolidated*'] if __spark_vllm_model.vllm_args.load_format | default('') == 'mistral' else [] }}"
+    include: "{{ __spark_vllm_model.include }}"
     cache_dir: "{{ spark_vllm_cache_dir }}"
-    token: "{{ spark_vllm_hf_token | default(omit, true) }}"
-    endpoint: "{{ spark_vllm_hf_endpoint | default(omit, true) }}"
+    token: "{{ spark_vllm_hf_token or omit }}"
+    endpoint: "{{ spark_vllm_hf_endpoint or omit }}"
     verify: "{{ spark_vllm_verify_weights }}"
     python: /opt/sparkedge/venv/bin/python
-  loop: "{{ __spark_vllm_downloads | selectattr('repo') | map(attribute='name') | list }}"
-  # In check mode a peer has nothing to offer yet, so the Hub says what would be copied.
-  when: ansible_check_mode or not __spark_vllm_model.peer
+  loop: "{{ __spark_vllm_missing.downloads }}"
 
 - name: Copy the weights from another node
   ansible.builtin.include_tasks: weights_from_peer.yml
-  vars:
-    __spark_vllm_copies: "{{ __spark_vllm_downloads | selectattr('repo') | selectattr('peer') | map(attribute='name') | list }}"
-  when: not ansible_check_mode and __spark_vllm_copies | length > 0
+  when: __spark_vllm_missing.copies | length > 0
 
 - name: Fetch the files that a model needs from elsewhere
-  vars:
-    __spark_vllm_extra_files: "{{ __spark_vllm_downloads | map(attribute='extra_files') | flatten | unique }}"
-  when: __spark_vllm_extra_files | length > 0
+  when: __spark_vllm_missing.extra_files | length > 0
   block:
     - name: Make the folder for extra files
       ansible.builtin.file:
@@ -51,7 +44,7 @@
         dest: /var/cache/sparkedge/extra/{{ item.sha256 }}
         mode: "0644"
         timeout: 60
-      loop: "{{ __spark_vllm_extra_files }}"
+      loop: "{{ __spark_vllm_missing.extra_files }}"
       loop_control:
         label: "{{ item.name }}"
       when: not (ansible_check_mode and __spark_vllm_extra_folder is changed)

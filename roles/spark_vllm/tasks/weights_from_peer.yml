@@ -1,5 +1,5 @@
 ---
-# Takes __spark_vllm_copies. A token opens one snapshot, so each copy has its own.
+# A token opens one snapshot, so each copy has its own.
 - name: Make a one-time token
   ansible.builtin.set_fact:
     __spark_vllm_share_token: "{{ lookup('ansible.builtin.password', '/dev/null', chars=['hexdigits'], length=48) }}"
@@ -15,22 +15,22 @@
         address: "{{ __spark_vllm_model.peer.address }}"
         token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
       delegate_to: "{{ __spark_vllm_model.peer.host }}"
-      loop: "{{ __spark_vllm_copies }}"
-      register: __spark_vllm_shares
+      loop: "{{ __spark_vllm_missing.copies }}"
+      register: __spark_vllm_offers
 
     - name: Copy and verify the weights
       sparkedge.inference.hf_snapshot:
         repo: "{{ __spark_vllm_model.repo }}"
         revision: "{{ __spark_vllm_model.commit }}"
-        include: "{{ ['consolidated*'] if __spark_vllm_model.vllm_args.load_format | default('') == 'mistral' else [] }}"
+        include: "{{ __spark_vllm_model.include }}"
         cache_dir: "{{ spark_vllm_cache_dir }}"
         token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
-        endpoint: "{{ (__spark_vllm_shares.results | selectattr('item', 'eq', item) | first).endpoint }}"
+        endpoint: "{{ lookup('sparkedge.inference.fleet', 'offers')[item] }}"
         verify: "{{ spark_vllm_verify_weights }}"
         python: /opt/sparkedge/venv/bin/python
       environment:
         no_proxy: "*"
-      loop: "{{ __spark_vllm_copies }}"
+      loop: "{{ __spark_vllm_missing.copies }}"
 
   always:
     - name: Withdraw the offer
@@ -39,4 +39,4 @@
         token: "{{ __spark_vllm_share_token }}{{ __spark_vllm_model.commit }}"
         state: absent
       delegate_to: "{{ __spark_vllm_model.peer.host }}"
-      loop: "{{ __spark_vllm_copies }}"
+      loop: "{{ __spark_vllm_missing.copies }}"

@@ -10,6 +10,7 @@ import tomllib
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._clients import trial
 from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import TASKS
 
 KEY = "sk-canary"
 ANSWERS = {
@@ -43,7 +44,7 @@ def attempt():
 
         def run(fault=lambda request, body: None, model="qwen", task="generate", context=131072):
             server.fault = fault
-            return trial.try_model(Endpoint(f"http://127.0.0.1:{server.server_port}", KEY), model, task, context)
+            return trial.try_model(Endpoint(f"http://127.0.0.1:{server.server_port}", KEY), model, TASKS[task], context)
 
         yield run
         server.shutdown()
@@ -52,7 +53,7 @@ def attempt():
 def failures(tried):
     return {
         (client, shape): outcome["fix"]
-        for client, outcomes in tried["clients"].items()
+        for client, outcomes in tried.to_wire()["clients"].items()
         for shape, outcome in outcomes["shapes"].items()
         if not outcome["works"]
     }
@@ -60,19 +61,19 @@ def failures(tried):
 
 def test_a_server_that_takes_everything_suits_every_client(attempt):
     tried = attempt()
-    assert [name for name, client in tried["clients"].items() if client["works"]] == [
+    assert [name for name, client in tried.to_wire()["clients"].items() if client["works"]] == [
         "OpenAI SDK",
         "Anthropic SDK",
         "Claude Code",
         "Codex CLI",
     ]
-    assert tried["context_warning"] is None
+    assert tried.context_warning is None
 
 
 def test_an_embedding_model_is_only_asked_to_embed(attempt):
     tried = attempt(task="embed", context=256)
-    assert tried["clients"]["OpenAI SDK"]["shapes"] == {"embeddings": {"works": True}}
-    assert (len(tried["clients"]), tried["context_warning"]) == (1, None)
+    assert tried.to_wire()["clients"]["OpenAI SDK"]["shapes"] == {"embeddings": {"works": True}}
+    assert (len(tried.to_wire()["clients"]), tried.context_warning) == (1, None)
 
 
 def test_a_refused_system_turn_fails_claude_code_alone(attempt):
@@ -111,14 +112,14 @@ def test_a_key_that_the_server_echoes_is_not_printed(attempt):
 def test_a_short_context_is_said_and_the_output_cut(attempt):
     """farion1231/cc-switch#1022"""
     tried = attempt(context=32768)
-    assert "32,768" in tried["context_warning"]
-    assert "long-context profile" in tried["context_warning"]
-    assert "export CLAUDE_CODE_MAX_OUTPUT_TOKENS=8192" in tried["clients"]["Claude Code"]["settings"]
+    assert "32,768" in tried.context_warning
+    assert "long-context profile" in tried.context_warning
+    assert "export CLAUDE_CODE_MAX_OUTPUT_TOKENS=8192" in tried.to_wire()["clients"]["Claude Code"]["settings"]
 
 
 def test_the_settings_can_be_pasted(attempt):
     model = 'it\'s "$odd"'
-    clients = attempt(model=model)["clients"]
+    clients = attempt(model=model).to_wire()["clients"]
     assert tomllib.loads("\n".join(clients["Codex CLI"]["settings"]))["model"] == model
     script = [*clients["Claude Code"]["settings"], 'echo "$ANTHROPIC_AUTH_TOKEN $ANTHROPIC_DEFAULT_OPUS_MODEL"']
     shown = subprocess.check_output(["/bin/sh", "-c", "\n".join(script)], env={"SPARKEDGE_API_KEY": KEY}, text=True)

@@ -13,9 +13,10 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine.gate i
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.progress import wait_until
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint, NoAnswer
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import GENERATE
 
 SERVE = "from vllm.entrypoints.cli.main import main; main()"
-TOOLS = SimpleNamespace(name="m", task="generate", vllm_args={"enable_auto_tool_choice": True})
+TOOLS = SimpleNamespace(name="m", task=GENERATE, vllm_args={"enable_auto_tool_choice": True})
 
 
 @pytest.fixture

@@ -7,10 +7,12 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._bench.load im
 from ansible_collections.sparkedge.inference.plugins.module_utils._bench.measure import read_loads
 from ansible_collections.sparkedge.inference.plugins.module_utils._bench.setup import describe_setup
 from ansible_collections.sparkedge.inference.plugins.module_utils._bench.table import table
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.watch import watching
+from ansible_collections.sparkedge.inference.plugins.module_utils._bench.watch import Extremes, watching
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Release
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._files import write_atomic
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
 
 SIZES = {"rounds": "2", "prompt_tokens": "1,024", "output_tokens": 256}
 
@@ -42,7 +44,7 @@ def test_a_load_is_cut_to_the_context(load, context, lengths):
 def test_failed_requests_give_no_figure():
     result = {"completed": 5, "output_throughput": 900, "output": "Error 0: Internal Server Error\n"}
     with pytest.raises(SparkedgeError, match=r"Only 5 of 8 .*Internal Server Error"):
-        Load(4, 2, 10, 10).figures(result)
+        Load(4, 2, 10, 10).figures("qwen", result, Extremes(1))
 
 
 def test_the_lowest_memory_is_kept(tmp_path):
@@ -62,7 +64,7 @@ def test_the_lowest_memory_is_kept(tmp_path):
 
 
 @pytest.fixture
-def setup():
+def release():
     entry = {
         "profile": "mine",
         "repo": "Qwen/Qwen3",
@@ -78,21 +80,20 @@ def setup():
         "otlp_traces_endpoint": "https://canary@traces.corp",
         "allowed_media_domains": ["canary"],
     }
-    image = {"id": "sha256:1", "vllm_version": "0.26.0"}
-    return describe_setup(
-        Release("r", entry, {"commit": "c"}, image, "/srv/canary", 8000, vllm_args, 4096, 80), gpu=False
-    )
+    image = Image("sha256:1", "0.26.0", [])
+    return Release("r", Entry("qwen", **entry), Weights("c", {}, 1), image, "/srv/canary", 8000, vllm_args, 4096, 80)
 
 
-def test_the_set_up_keeps_the_recipe_and_nothing_private(setup):
+def test_the_set_up_keeps_the_recipe_and_nothing_private(release):
+    setup = describe_setup(release, gpu=None)
     assert "canary" not in json.dumps(setup)
     assert setup["vllm_args"]["max_num_batched_tokens"] == 8192
     assert setup["vllm_args"]["speculative_config"]["method"] == "mtp"
     assert (setup["image"], setup["env"]["VLLM_TEST_FORCE_FP8_MARLIN"]) == ("vllm:1", "1")
 
 
-def test_published_figures_stand_beside_measured_ones(setup):
+def test_published_figures_stand_beside_measured_ones(release):
     result = {"completed": 3, "output_throughput": 48.04, "median_ttft_ms": 210.2}
-    run = {**Load(1, 3, 1024, 256).figures(result), "lowest_available_gib": 31.5}
-    rows = [line.split() for line in table({"name": "qwen", "setup": setup, "runs": [run]}).splitlines()]
+    run = Load(1, 3, 1024, 256).figures("qwen", result, Extremes(31.5))
+    rows = [line.split() for line in table(release, [run], None).splitlines()]
     assert rows[2:4] == [["1", "48.0", "52", "210", "31.5"], ["10", "-", "150", "-", "-"]]

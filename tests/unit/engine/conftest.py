@@ -2,6 +2,7 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import release, state
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.settings import Settings
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
 
 
@@ -18,11 +19,11 @@ def make_release(tmp_path, monkeypatch):
         made = release.Release(
             id=release_id,
             entry=entry,
-            weights={"commit": "c0ffee"},
-            image={"id": "sha256:" + "ab" * 32, "command": ["vllm", "serve"]},
+            weights=Weights("c0ffee", {}, 1.0),
+            image=Image("sha256:" + "ab" * 32, "0.21.0", ["vllm", "serve"]),
             snapshot="/hub/models--org--model/snapshots/c0ffee",
             port=8000,
-            vllm_args=entry["vllm_args"],
+            vllm_args=entry.vllm_args,
             max_model_len=4096,
             budget_gib=budget_gib,
             group=group,

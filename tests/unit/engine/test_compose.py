@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
@@ -41,7 +42,7 @@ def test_no_media_is_fetched_unless_a_domain_is_allowed(make_release):
 
 def test_a_rank_on_roce_gets_its_devices_and_no_privileges(make_release):
     release = make_release("big-1", group=Group("id", 1, ["192.0.2.1", "192.0.2.2"], ["enp1s0f1np1"]))
-    found = service(release, fabric={"env": {"NCCL_IB_HCA": "rocep1s0f1"}, "roce_devices": ["rocep1s0f1"]})
+    found = service(release, fabric=SimpleNamespace(env={"NCCL_IB_HCA": "rocep1s0f1"}, roce_devices=["rocep1s0f1"]))
     assert (found["devices"], found["ulimits"]) == (["/dev/infiniband"], {"memlock": -1})
     assert found["environment"]["NCCL_IB_HCA"] == "rocep1s0f1"
     assert "privileged" not in found

@@ -1,18 +1,21 @@
-"""What preflight decides: ports, holds, the key, and the edge's back ends."""
+"""What preflight decides: ports, rejections, the key, and the edge's back ends."""
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.backends import merge_backends
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.holds import apply_holds
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.peers import check_key, shared_pins
+from ansible_collections.sparkedge.inference.plugins.filter.backends import FilterModule
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.ports import assign_ports
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import clean_key, key_digest
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.rejections import skip_rejected
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import clean_key
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.wire import digest
+
+merge_backends = FilterModule().filters()["backends"]
 
 
 def entries(**ports):
-    return [{"name": name, "port": port} for name, port in ports.items()]
+    return [Entry(name, port=port) for name, port in ports.items()]
 
 
 def test_a_model_keeps_its_port_and_a_newcomer_takes_a_freed_one():
@@ -41,14 +44,27 @@ def test_a_port_that_cannot_be_had_is_named(wanted, busy, cause):
 
 
 def test_a_rejected_entry_gives_way_to_the_current_one():
-    good, bad, edited = ({"name": "a", "image": image} for image in ("1", "2", "3"))
-    assert apply_holds([bad], {"a": good}, {digest(bad)}) == ([good], ["a"])
-    assert apply_holds([edited], {"a": good}, {digest(bad)}) == ([edited], [])
+    good, bad, edited = (Entry("a", image=image) for image in ("1", "2", "3"))
+    assert skip_rejected([bad], {"a": good}, {bad.fingerprint}) == ([good], ["a"])
+    assert skip_rejected([edited], {"a": good}, {bad.fingerprint}) == ([edited], [])
+
+
+@pytest.mark.parametrize(
+    "prose", [{"published_speed": {"note": "reworded"}}, {"profile": "renamed"}, {"checkpoint_gib": 2}]
+)
+def test_prose_does_not_bring_a_rejected_entry_back(prose):
+    good, bad = Entry("a", image="1"), Entry("a", image="2")
+    assert skip_rejected([Entry("a", image="2", **prose)], {"a": good}, {bad.fingerprint}) == ([good], ["a"])
+
+
+def test_a_fingerprint_leaves_out_keys_at_their_default():
+    """So this value, which stored rejections are matched by, stays when an entry gains a key."""
+    assert Entry("a", image="1", revision="main", env={}).fingerprint == digest({"name": "a", "image": "1"})
 
 
 def test_a_rejected_newcomer_replaces_nobody():
-    old, new = {"name": "old"}, {"name": "new"}
-    assert apply_holds([new], {"old": old}, {digest(new)}) == ([old], ["new"])
+    old, new = Entry("old"), Entry("new")
+    assert skip_rejected([new], {"old": old}, {new.fingerprint}) == ([old], ["new"])
 
 
 @pytest.mark.parametrize(("typed", "key"), [("sk-ab$cd", "sk-ab$cd"), ("$abcd", "$abcd"), ("sk-ab\n", "sk-ab")])
@@ -65,21 +81,23 @@ def test_an_impossible_key_is_refused_and_not_shown(typed):
 
 
 def test_the_key_changes_on_all_hosts_or_none():
-    peers = {"one": {"key_digest": key_digest("old")}, "fresh": {"key_digest": None}}
-    check_key("old", False, peers, ["one"])
-    check_key("new", False, peers, [])
+    fleet = Deployment.from_wire({"one": {"key_digest": "old"}, "fresh": {"key_digest": None}})
+    fleet.check_key("old", False, ["one"])
+    fleet.check_key("new", False, [])
     with pytest.raises(SparkedgeError, match="leaves out one"):
-        check_key("new", False, peers, ["one"])
+        fleet.check_key("new", False, ["one"])
 
 
 def test_no_key_is_generated_while_a_spark_is_silent():
     with pytest.raises(SparkedgeError, match="away did not answer"):
-        check_key("new", True, {"fresh": {"key_digest": None}, "away": {}}, ["away"])
+        Deployment.from_wire({"fresh": {"key_digest": None}, "away": {}}).check_key("new", True, ["away"])
 
 
 def test_a_new_replica_takes_the_first_hosts_commit():
-    peers = {"fresh": {"pins": {}}, "one": {"pins": {"m@main": 1}}, "two": {"pins": {"m@main": 2}}, "away": {}}
-    assert shared_pins(peers) == {"m@main": 1}
+    one, two = ({"pins": {"m@main": {"commit": commit, "model_config": {}, "checkpoint_gib": 1}}} for commit in "12")
+    assert (
+        Deployment.from_wire({"fresh": {"pins": {}}, "one": one, "two": two, "away": {}}).pins["m@main"].commit == "1"
+    )
 
 
 def test_replicas_are_merged_and_followers_left_out():

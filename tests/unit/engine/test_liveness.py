@@ -1,7 +1,8 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.liveness import Pulse
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.liveness import HangDetector
 from ansible_collections.sparkedge.inference.plugins.module_utils._http import NoAnswer, Reply
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import GENERATE
 
 
 class Engine:
@@ -29,10 +30,10 @@ class Engine:
 )
 def test_only_a_hung_engine_is_called_hung(metrics, answers, hung_at):
     engine = Engine(metrics, answers)
-    pulse = Pulse("m", "generate", clock=lambda: engine.now)
+    detector = HangDetector("m", GENERATE, clock=lambda: engine.now)
 
     def is_hung(now):
         engine.now = now
-        return pulse.is_hung(engine, hang_seconds=300)
+        return detector.is_hung(engine, hang_seconds=300)
 
     assert next(filter(is_hung, range(0, 1000, 10)), None) == hung_at

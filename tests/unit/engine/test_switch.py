@@ -1,6 +1,9 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.requests import rollback_target
+from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.requests import (
+    describe_rollback,
+    rollback_target,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import (
     FOLLOWING,
     SERVING,
@@ -8,7 +11,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine
     Engine,
 )
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import Deployment, State, load_state
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target, load_state
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import Plan, plan
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 
@@ -47,16 +50,28 @@ def test_a_rank_above_0_is_left_to_its_leader(make_release):
 def test_rollback_of_the_host_and_of_one_model(make_release):
     state = State()
     for releases in (["a-1", "b-1"], ["a-2", "b-1"], ["a-2", "b-2"]):
-        state.commit(Deployment([make_release(name).id for name in releases]))
-    assert rollback_target(load_state(), None) == Deployment(["a-2", "b-1"], [], ["b-2"])
-    assert rollback_target(load_state(), "a") == Deployment(["a-1", "b-2"], [], ["a-2"])
+        state.commit(Target([make_release(name).id for name in releases]))
+    assert rollback_target(load_state(), None) == Target(["a-2", "b-1"], [], ["b-2"])
+    assert rollback_target(load_state(), "a") == Target(["a-1", "b-2"], [], ["a-2"])
     with pytest.raises(SparkedgeError, match="No model 'c'"):
         rollback_target(state, "c")
 
 
+def test_a_rollback_says_what_it_left_and_what_it_returned_to(make_release):
+    state = State()
+    state.commit(Target([make_release("a-2", image="vllm:2").id, make_release("b-1").id, make_release("c-1").id]))
+    state.commit(Target([make_release("a-1").id, "b-1"]))
+    assert list(describe_rollback(state)) == [
+        "a left a-2 (org/model at c0ffee, on vllm:2).",
+        "a returned to a-1 (org/model at c0ffee, on vllm:1).",
+        "a: the two differ in image.",
+        "c left c-1 (org/model at c0ffee, on vllm:1), and is no longer served.",
+    ]
+
+
 def test_the_first_deployment_has_nothing_to_roll_back_to(make_release):
     state = State()
-    state.commit(Deployment([make_release("a-1").id]))
+    state.commit(Target([make_release("a-1").id]))
     with pytest.raises(SparkedgeError, match="no earlier release"):
         rollback_target(state, None)
 

@@ -3,7 +3,9 @@ import json
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import (
+    resolve_models as resolve_entries,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.sources import parse_repo, version_of_image
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import parse_entries
 
@@ -19,6 +21,10 @@ PROFILES = {
     },
     "sized": {"repo": "org/Sized", "image": "local", "concurrency": 8},
 }
+
+
+def resolve_models(entries, profiles):
+    return [entry.to_wire() for entry in resolve_entries(entries, profiles)]
 
 
 def one(**entry):
@@ -169,6 +175,8 @@ def test_a_well_known_tag_tells_the_version(image, version):
         ({"image": "two words"}, "must be an image"),
         ({"name": "my model"}, "letter or digit"),
         ({"name": "../etc"}, "letter or digit"),
+        ({"name": 3.10}, "Put it in quotes"),
+        ({"aliases": [4.0]}, "Put it in quotes"),
         ({"revision": 1234567}, "quotes"),
         ({"port": 60000}, "at most 55535"),
         ({"task": "rank"}, "generate or embed"),

@@ -21,7 +21,8 @@ def options_of(playbook):
         if "ansible.builtin.import_playbook" in play:
             options |= options_of(playbook.parent / play["ansible.builtin.import_playbook"])
         for call in filter(None, (task.get("ansible.builtin.import_role") for task in play.get("tasks", []))):
-            options |= specs.entry_points(call["name"].split(".")[-1])[call.get("tasks_from", "main")]["options"]
+            entry_points = specs.entry_points(call["name"].split(".")[-1])
+            options |= entry_points.get(call.get("tasks_from", "main"), {}).get("options", {})
     return options
 
 
@@ -38,7 +39,7 @@ def test_every_answer_fits_the_variable(question):
     option = specs.variables()[question["variable"]]
     validator = ArgumentSpecValidator({"answer": {"type": option["type"]}})
 
-    assert not option.get("no_log"), "AWX shows a survey's answers"
+    assert not specs.is_secret(option), "AWX shows a survey's answers"
     for answer in question.get("choices") or [question["min"] if question["type"] == "integer" else "some text"]:
         assert validator.validate({"answer": answer}).error_messages == []
 

@@ -27,7 +27,7 @@ def test_specs_state_the_real_defaults(role):
     defaults = specs.defaults(role)
     for entry in specs.entry_points(role).values():
         for name, option in entry.get("options", {}).items():
-            if option.get("no_log"):
+            if specs.is_secret(option):
                 assert not option.get("default") and not defaults[name], name
             else:
                 # A spec describes a computed default in words.
@@ -38,6 +38,9 @@ def test_specs_state_the_real_defaults(role):
 def test_entry_points_and_variables_are_real(role):
     folder = CHECKOUT / "roles" / role
     text = "".join(path.read_text() for kind in ("tasks", "vars") for path in folder.glob(f"{kind}/*.yml"))
+    text += "".join(
+        path.read_text() for kind in ("action", "plugin_utils") for path in CHECKOUT.glob(f"plugins/{kind}/*.py")
+    )
 
     assert set(specs.entry_points(role)) <= {path.stem for path in folder.glob("tasks/*.yml")}
     assert set(specs.variables(role)) <= set(re.findall(rf"\b{role}_\w+", text))

@@ -1,0 +1,15 @@
+---
+# Each model's engine log, whichever port it is on.
+#   -e spark_vllm_logs_model=NAME -e spark_vllm_logs_lines=500
+- name: Read the engines' logs
+  hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Check the inventory
+      sparkedge.inference.check_settings:
+
+    - name: Read and show
+      ansible.builtin.import_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: logs

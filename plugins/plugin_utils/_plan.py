@@ -1,0 +1,57 @@
+"""The views that plan.yml needs. It works with a Spark, with an inventory alone, and with neither."""
+
+from __future__ import annotations
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..module_utils._budget.pool import Pool
+from ..module_utils._model.entry import Entry
+from ..module_utils._model.wire import Wire
+from ._profile_verdicts import survey
+from ._profiles import load_profiles
+from ._run import Run
+
+GB10_TOTAL_GIB = 121.7
+
+
+class Plan(Run):
+    def assumed_gib(self) -> object:
+        """The memory to plan for with no host, or nothing where the host is to be asked."""
+        host = self._own("inventory_hostname")
+        is_example = str(self._of_host(host)("ansible_host") or host).endswith(".invalid")
+        return self._own("spark_vllm_plan_memory_gib") or (GB10_TOTAL_GIB if is_example or not self._has_host() else "")
+
+    def unmeasured(self) -> list[Wire]:
+        """The entries whose profile does not give their geometry and size."""
+        lacking = [entry for entry in self._entries() if entry.model_config is None or entry.checkpoint_gib is None]
+        return [{"name": one.name, "repo": one.repo, "path": one.path, "revision": one.revision} for one in lacking]
+
+    def to_forecast(self) -> list[Wire]:
+        found = {
+            result["item"]["name"]: {key: result[key] for key in ("model_config", "checkpoint_gib")}
+            for result in self._results("__spark_vllm_geometry")
+        }
+        return [{**entry.to_wire(), **found.get(entry.name, {})} for entry in self._entries()]
+
+    def running(self) -> list[Wire]:
+        return [model for model in (self._own("__spark_vllm_state") or {}).get("models", ()) if model["running"]]
+
+    def vram_gib(self) -> object:
+        gpu = (self._own("__spark_vllm_state") or {}).get("gpu")
+        return (gpu and boolean(self._own("spark_vllm_gpu")) and gpu["vram_gib"]) or ""
+
+    def plan(self) -> Wire:
+        budget = self._own("__spark_vllm_budget")
+        if self._lists_profiles():
+            return survey(load_profiles(self._own("spark_vllm_profile_dirs")), Pool(**budget["pool"]))
+        return {key: budget[key] for key in ("verdict", "reasons", "host_left_gib", "models", "report")}
+
+    def _has_host(self) -> bool:
+        return self._own("inventory_hostname") in self._own("groups")["all"]
+
+    def _lists_profiles(self) -> bool:
+        return boolean(self._own("spark_vllm_plan_profiles")) or "entries" not in self._own("__spark_vllm_settings")
+
+    def _entries(self) -> list[Entry]:
+        entries = [] if self._lists_profiles() else map(Entry.from_wire, self._own("__spark_vllm_settings")["entries"])
+        return [entry for entry in entries if not self._has_host() or entry.runs_on(self._own("inventory_hostname"))]

@@ -1,0 +1,30 @@
+---
+# Loops go over names, because a failed task prints its whole item above the cause.
+- name: Install nftables
+  ansible.builtin.apt:
+    name: nftables
+    update_cache: true
+    policy_rc_d: 101  # its service would flush Docker's rules
+  when: __spark_vllm_missing.nftables and not ansible_check_mode
+
+- name: Set up the fabric
+  ansible.builtin.import_tasks: fabric.yml
+
+- name: Pull each image, and have it check its flags
+  sparkedge.inference.vllm_image:
+    name: "{{ item }}"
+    image: "{{ __spark_vllm_model.image }}"
+    update: "{{ __spark_vllm_model.update_image }}"
+    vllm_args: "{{ __spark_vllm_model.vllm_args }}"
+    env: "{{ __spark_vllm_model.env }}"
+    model_config: "{{ __spark_vllm_model.model_config }}"
+    gpu: "{{ spark_vllm_gpu }}"
+  loop: "{{ __spark_vllm_missing.images }}"
+  register: __spark_vllm_images
+
+- name: Fetch the weights
+  ansible.builtin.include_tasks:
+    file: weights.yml
+    apply:
+      tags: [always]
+  when: (__spark_vllm_missing.downloads + __spark_vllm_missing.copies + __spark_vllm_missing.extra_files) | length > 0
