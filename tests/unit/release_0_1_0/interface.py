@@ -62,14 +62,9 @@ def tags_and_facts():
             names = [
                 *task.get("ansible.builtin.set_fact", ()),
                 *task.get("ansible.builtin.set_stats", {}).get("data", ()),
+                *task.get("sparkedge.inference.show", {}).get("stats", ()),
             ]
             yield from (f"fact {name}" for name in names if re.fullmatch(PUBLIC_NAME, name))
-
-
-def facts_of_action_plugins():
-    """An action plugin sets a fact by returning its name as a key."""
-    for file in [*specs.plugins("action"), *specs.plugins("plugin_utils")]:
-        yield from (f"fact {name}" for name in re.findall(rf'\b({PUBLIC_NAME})(?:": |=|"\] = )', file.read_text()))
 
 
 def describe():
@@ -77,6 +72,5 @@ def describe():
         *(f"playbook {file.name}" for file in CHECKOUT.glob("playbooks/*.yml")),
         *(f"route {route}" for route in ROUTES),
         *tags_and_facts(),
-        *facts_of_action_plugins(),
     ]
     return {**{name: {} for name in names}, **dict(roles()), **dict(plugins())}
