@@ -1,0 +1,42 @@
+"""The controller's half of our modules."""
+
+from __future__ import annotations
+
+from ansible.plugins.action.normal import ActionModule
+
+from ._output import Result, said_once, show
+
+POLL_SECONDS = 20
+
+
+class ModuleAction(ActionModule):  # type: ignore[misc]
+    """Call the task's module, print what it changes, and show a failure once."""
+
+    def run(self, tmp: None = None, task_vars: Result | None = None) -> Result:
+        variables = task_vars or {}
+        result = self.call(variables)
+        for line in (*result.get("outlook", ()), *(() if self._task.check_mode else result.get("changes", ()))):
+            show(f"[{variables.get('inventory_hostname')}] {line}")
+        return said_once(result)
+
+    def call(self, variables: Result) -> Result:
+        return dict(super().run(task_vars=variables))
+
+
+class PollingAction(ModuleAction):
+    """For work that goes on detached. After `wait` seconds its module returns `finished: false` and its `progress`."""
+
+    def call(self, variables: Result) -> Result:
+        if "wait" in self._task.args:
+            return super().call(variables)
+        changed, arguments = False, {**self._task.args, "wait": POLL_SECONDS}
+        try:
+            while True:
+                result: Result = self._execute_module(module_args=dict(arguments), task_vars=variables)
+                changed = changed or bool(result.get("changed"))
+                if result.get("failed") or result.get("finished", True):
+                    return {**result, "changed": changed}
+                show(f"[{variables.get('inventory_hostname')}] {result['progress']}")
+                arguments.update(result.get("rejoin", {}))
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
