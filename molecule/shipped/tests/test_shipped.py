@@ -71,9 +71,11 @@ def fresh(spark, groups):
 
 
 @pytest.fixture
-def deployed(awx, client):
+def deployed(awx, client, tear_down):
     """Some release of the model, with the credentials' keys."""
-    if client.environment["OPENAI_API_KEY"] != ENGINE_KEY or client.chat("small", key=CLIENT_KEY).status != 200:
+    if client.environment["OPENAI_API_KEY"] != ENGINE_KEY:
+        tear_down()
+    if client.chat("small", key=CLIENT_KEY).status != 200:
         awx("deploy")
 
 

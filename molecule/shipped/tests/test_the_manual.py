@@ -33,18 +33,15 @@ def running_mark(spark):
 
 
 @pytest.fixture
-def undeployed(play, spark):
-    if spark.file("/var/lib/sparkedge/state.json").exists:
-        play("playbooks/teardown.yml")
-
-
-@pytest.fixture
-def deployed(play, spark, client):
+def deployed(play, spark, client, tear_down):
+    if client.environment["OPENAI_API_KEY"] != KEY:
+        tear_down()
     if client.chat("qwen36", key=KEY).status != 200 or running_mark(spark) != "first":
         play("site.yml", spark_vllm_models=models(), spark_vllm_api_key=KEY)
 
 
-def test_each_role_stands_alone(undeployed, play, client, groups, tmp_path):
+def test_each_role_stands_alone(tear_down, play, client, groups, tmp_path):
+    tear_down()
     assert set(PLAYS) == {"edge_nginx", "spark_guard", "spark_vllm"}
     playbook = tmp_path / "roles.yml"
     playbook.write_text("".join(PLAYS[role].text for role in ("spark_guard", "spark_vllm", "edge_nginx")))
