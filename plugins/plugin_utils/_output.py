@@ -28,6 +28,7 @@ def show(text: str) -> None:
 
 def said_once(result: Result) -> Result:
     """From 2.19, Ansible prints a failure twice, with our task's YAML in between, unless it is raised like this."""
+    result = {key: value for key, value in result.items() if value or key != "warnings"}
     if result.get("failed") and "module_stderr" not in result and hasattr(AnsibleActionFail, "omit_exception_key"):
         result.pop("exception", None)
         raise _Failure(result.get("msg", ""), result=result)

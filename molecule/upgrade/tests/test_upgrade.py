@@ -1,5 +1,7 @@
 """An upgrade from release 0.1.0 changes nothing that a client or an engine can notice."""
 
+import re
+
 ALICE, BOB = "sk-alice-only-for-the-lab", "sk-bob-only-for-the-lab"
 
 
@@ -40,6 +42,19 @@ def test_a_change_is_rolled_back_to_the_release_that_the_old_code_made(play_toda
     with steady_requests():
         play_today("site.yml", upgrade_embedder_mark="changed")
         assert observe().marks == {"chat": "first", "embedder": "changed"}
-        play_today("playbooks/rollback.yml")
+        logs = play_today("playbooks/logs.yml", spark_vllm_logs_model="embedder").output
+        said = play_today("playbooks/rollback.yml").text
     after = observe()
     assert (after.releases, after.marks) == (released.releases, released.marks)
+    (old,) = (release for release in released.releases if release.startswith("embedder-"))
+    assert "embedder left embedder-" in said
+    assert f"embedder returned to {old} " in said
+    # The change moved the engine to its second port.
+    assert re.findall("==> (.+) <==", logs) == ["embedder"]
+    assert "POST /v1/embeddings" in logs
+
+
+def test_an_unchanged_run_is_short(play_today):
+    run = play_today("site.yml")
+    assert run.changed == 0
+    assert run.output.count("TASK [") <= 20

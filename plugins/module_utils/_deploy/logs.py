@@ -29,5 +29,7 @@ def _log(name: str, lines: int) -> str:
     if engines := [engine for engine in known_engines() if engine.name == name]:
         return max(engines, key=lambda engine: engine.since).log(lines)
     # A dead engine's container is removed, and its incident keeps the telling lines.
-    causes = [one.details["diagnosis"] for one in read_incidents() if one.subject == name and "diagnosis" in one.details]
+    causes = [
+        one.details["diagnosis"] for one in read_incidents() if one.subject == name and "diagnosis" in one.details
+    ]
     return f"No engine runs. Its last failure:\n{causes[-1]}\n" if causes else "No engine runs.\n"

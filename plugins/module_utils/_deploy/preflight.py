@@ -81,7 +81,10 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
         pool = read_pool({**params["budget"], "device": device, "vram_gib": plan.vram_gib, "running": credits})
         models = [read_model(_to_forecast(model), model.name) for model in plan.models]
         assessment = assess(models, pool)
-        enforce(assessment, models)
+        try:
+            enforce(assessment, models)
+        except SparkedgeError as refusal:  # Its details would give the same reasons twice more.
+            raise SparkedgeError(f"{refusal}\nplan.yml shows the whole forecast.") from refusal
         result["forecasts"] = assessment.to_wire()["models"]
         warnings += assessment.warnings
     return {**result, "warnings": warnings}
