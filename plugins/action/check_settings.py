@@ -39,7 +39,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 result["entries"] = [entry.to_wire() for entry in entries]
         except (AnsibleError, SparkedgeError) as error:
             result.update(failed=True, msg=str(error))
-        return said_once(result)
+        return said_once(result, self._task)
 
     def _role_variables(self, variables: Result) -> Result:
         """Ansible's own check of a role's arguments would print the whole spec around a mistake."""

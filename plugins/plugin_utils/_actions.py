@@ -17,7 +17,7 @@ class ModuleAction(ActionModule):  # type: ignore[misc]
         result = self.call(variables)
         for line in (*result.get("outlook", ()), *(() if self._task.check_mode else result.get("changes", ()))):
             show(f"[{variables.get('inventory_hostname')}] {line}")
-        return said_once(result)
+        return said_once(result, self._task)
 
     def call(self, variables: Result) -> Result:
         return dict(super().run(task_vars=variables))

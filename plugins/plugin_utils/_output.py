@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ansible.errors import AnsibleActionFail
+from ansible.playbook.task import Task
 from ansible.utils.display import Display
 
 Result = dict[str, Any]
@@ -26,10 +27,13 @@ def show(text: str) -> None:
     Display().display(event)
 
 
-def said_once(result: Result) -> Result:
+def said_once(result: Result, task: Task) -> Result:
     """From 2.19, Ansible prints a failure twice, with our task's YAML in between, unless it is raised like this."""
-    result = {key: value for key, value in result.items() if value or key != "warnings"}
-    if result.get("failed") and "module_stderr" not in result and hasattr(AnsibleActionFail, "omit_exception_key"):
-        result.pop("exception", None)
-        raise _Failure(result.get("msg", ""), result=result)
-    return result
+    # A raised failure would pass by the task's own conditions.
+    is_final = result.get("failed") and not (task.failed_when or task.until or task.retries)
+    if not is_final or "module_stderr" in result or not hasattr(AnsibleActionFail, "omit_exception_key"):
+        return {key: value for key, value in result.items() if value or key != "warnings"}
+    for warning in result.pop("warnings", ()):
+        Display().warning(warning if isinstance(warning, str) else warning.event.msg)
+    result.pop("exception", None)
+    raise _Failure(result.get("msg", ""), result=result)

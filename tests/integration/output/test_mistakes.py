@@ -1,5 +1,6 @@
 """What an operator reads after a mistake that shows before any host is asked."""
 
+import json
 import os
 import subprocess
 import sys
@@ -95,6 +96,20 @@ def test_an_unknown_variable_gets_its_nearest_spelling(play):
     assert "Did you mean 'spark_vllm_gapless'?" in output
     assert "Did you mean 'edge_nginx_domain'?" in output
     assert output.count("[WARNING]") == 2
+
+
+def test_a_warning_is_not_lost_with_the_failure_that_it_explains(play):
+    status, output = play("site.yml", INVENTORY.replace("spark_vllm_models", "spark_vllm_model"))
+    assert status != 0
+    assert "Did you mean 'spark_vllm_models'?" in output
+
+
+def test_a_task_may_still_decide_that_a_failure_is_none(play, tmp_path):
+    task = {"sparkedge.inference.hf_model_info": {"path": str(tmp_path / "absent")}, "failed_when": False}
+    local = {"hosts": "localhost", "gather_facts": False, "vars": {"ansible_python_interpreter": sys.executable}}
+    (tmp_path / "play.yml").write_text(json.dumps([{**local, "tasks": [task]}]))
+    status, output = play(tmp_path / "play.yml")
+    assert status == 0, output
 
 
 def test_long_text_reaches_awx_in_whole_events(monkeypatch):
