@@ -11,3 +11,7 @@ class SparkedgeError(Exception):
     def __init__(self, message: str, **details: Any) -> None:
         super().__init__(message)
         self.details = details
+
+
+class DamagedFile(SparkedgeError):
+    """A stored file that no release wrote this way. A file from a newer release is not damaged."""

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Callable
 
-from ._errors import SparkedgeError
+from ._errors import DamagedFile, SparkedgeError
 
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
 
@@ -51,10 +51,10 @@ def read_document(
     except FileNotFoundError:
         return None
     except ValueError as error:
-        raise SparkedgeError(f"{path} is not valid JSON ({error}). Restore it, or move it away.") from error
+        raise DamagedFile(f"{path} is not valid JSON ({error}). Restore it, or move it away.") from error
     found = document.pop("format", None) if isinstance(document, dict) else None
     if type(found) is not int or found < 1:  # isinstance would let `true` through
-        raise SparkedgeError(f"{path} is damaged: it has no valid format number. Restore it, or move it away.")
+        raise DamagedFile(f"{path} is damaged: it has no valid format number. Restore it, or move it away.")
     if found > version:
         raise SparkedgeError(
             f"{path} has format {found}, and this release reads format {version}. Upgrade sparkedge.inference."

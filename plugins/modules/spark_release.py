@@ -56,7 +56,7 @@ options:
   settings:
     description:
       - The role's variables for time limits, restarts and allowed networks, without their prefix.
-      - Also C(floor_gib) and C(ssh_port).
+      - Also C(floor_gib), C(ssh_port), and as C(replicated) the models that another Spark serves too.
     type: dict
     required: true
 """

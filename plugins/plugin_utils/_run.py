@@ -87,6 +87,13 @@ class Run:
             reports[host] = {"address": routes["results"][0]["address"], "models": models}
         return _backends(reports)
 
+    def replicated(self) -> list[str]:
+        """This host's models that another Spark will serve too."""
+        reports = {**self.peers(), **self._from_play("__spark_vllm_plan")}
+        others = (report for host, report in reports.items() if host != self._own("inventory_hostname"))
+        served = {model["name"] for report in others for model in report.get("models", ()) if not model["rank"]}
+        return [name for name in self.models() if name in served]
+
     def benchmarks(self) -> Wire:
         results = self._from_play("__spark_vllm_bench").values()
         return {"format": 1, "models": [model for result in results for model in result["models"]]}

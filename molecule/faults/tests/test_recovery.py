@@ -10,10 +10,11 @@ STREAM = 'curl -sN -H "Authorization: Bearer $OPENAI_API_KEY" --json @- $OPENAI_
 
 
 @pytest.fixture(autouse=True)
-def new_engine(play, model, engines, mark):
+def new_engine(play, model, engines, spark, mark):
     """A switch to a new release, which also clears the count of failures that these tests read."""
     engines.behave()
     play("site.yml", spark_vllm_models=model(env={"MARK": mark}))
+    spark.check_output("rm /var/lib/sparkedge/probation.json")  # as an hour later, when it has no way back
     yield
     engines.behave()
 

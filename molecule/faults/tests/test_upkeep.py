@@ -21,7 +21,7 @@ def torn_down(play, spark, engines):
         play("playbooks/teardown.yml")
     spark.check_output("rm -rf /home/admin/.cache/huggingface")
     yield
-    spark.run(f"docker rm --force by-hand; rm -rf {FOLDER}")
+    spark.run(f"docker rm --force by-hand spare; rm -rf {FOLDER}")
 
 
 def test_status_shows_every_host(serving, play):
@@ -86,6 +86,10 @@ def test_a_hand_made_spark_is_taken_over_with_its_key_and_weights(torn_down, pla
     spark.check_output(f"echo %s > {FOLDER}/compose.yml", json.dumps({"services": {"vllm": service}}))
     spark.check_output(f"printf %s %s > {FOLDER}/.env", "%s", f'# mine\r\nexport VLLM_API_KEY="{OLD_KEY}" # key\r\n')
     spark.check_output(f"cd {FOLDER} && docker compose up --detach")
+    # A newer service of the same project, which does not run.
+    services = {"vllm": service, "spare": {**service, "container_name": "spare"}}
+    spark.check_output(f"echo %s > {FOLDER}/compose.yml", json.dumps({"services": services}))
+    spark.check_output(f"cd {FOLDER} && docker compose create spare")
     wait_for(lambda: spark.run("curl --fail localhost:8000/health").succeeded, "the hand-made engine")
     weights = (
         "stat -L -c '%i %Y' /home/admin/.cache/huggingface/hub/models--HuggingFaceTB*/snapshots/*/model.safetensors"

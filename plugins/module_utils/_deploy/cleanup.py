@@ -9,8 +9,9 @@ from pathlib import Path
 from .._engine.engine import known_engines
 from .._engine.firewall import remove_firewall
 from .._engine.lifecycle import SUPERVISOR_UNIT, stop
+from .._engine.locks import locked
 from .._engine.release import RELEASES, Release, load_release
-from .._engine.state import load_staged, load_state, locked
+from .._engine.state import load_staged, load_state
 from .._engine.switch import SWITCH_UNIT
 from .._image.prune import prune_images
 from .._model.wire import Wire

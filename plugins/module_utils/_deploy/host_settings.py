@@ -31,6 +31,7 @@ def parse_settings(given: Wire, address: str, callers: Iterable[str], gpu: bool)
         floor_gib=as_gib(given["floor_gib"], "spark_guard_floor_gib"),
         allowed_networks=_networks(allowed),
         ssh_ports=sorted({SSH_PORT, as_int(given["ssh_port"] or SSH_PORT, "ansible_port")}),
+        replicated=sorted(given.get("replicated", ())),
         **{name: as_int(given[name], f"spark_vllm_{name}", minimum=least) for name, least in LIMITS.items()},
     )
 

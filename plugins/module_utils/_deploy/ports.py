@@ -16,9 +16,14 @@ LAST_PORT = 65535 - STANDBY_OFFSET
 def assign_ports(entries: Sequence[Entry], kept: Mapping[str, int], busy: Collection[int]) -> dict[str, int]:
     """`kept` is the deployed models' ports, and `busy` those that other programs hold."""
     chosen = {entry.name: entry.port for entry in entries if entry.port}
-    for entry in entries:
-        if entry.name in kept and kept[entry.name] not in chosen.values():
-            chosen.setdefault(entry.name, kept[entry.name])
+    for entry in (entry for entry in entries if entry.name in kept):
+        # Its engine would still be there when the other model starts.
+        for name in (name for name, port in chosen.items() if port == kept[entry.name] and name != entry.name):
+            raise SparkedgeError(
+                f"{name} asks for port {kept[entry.name]}, which {entry.name} has now. "
+                f"Give {entry.name} a free `port` in a run of its own first."
+            )
+        chosen.setdefault(entry.name, kept[entry.name])
     for entry in entries:
         taken = {port for own in chosen.values() for port in port_pair(own)}
         chosen.setdefault(entry.name, next(port for port in count(FIRST_PORT) if port not in taken))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 
 from .._budget.budget import assess, enforce, read_model, read_pool
 from .._engine.engine import live_engines
@@ -13,6 +14,7 @@ from .._engine.key import key_digest, read_key
 from .._engine.release import Release, by_name, load_release
 from .._engine.sockets import LISTENING, local_ports
 from .._engine.state import load_state
+from .._engine.way_back import has_weights
 from .._errors import SparkedgeError
 from .._host.gpu import gpu_facts
 from .._host.preflight import problems
@@ -74,7 +76,7 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
         "lookups": lookups,
         "running": credits,
         "has_nftables": bool(shutil.which("nft")),
-        "missing": _missing(plan.models, params["verify_weights"], check_mode),
+        "missing": _missing(plan.models, running, params["verify_weights"], check_mode),
     }
     if params["budget"] is not None and not lookups:
         device = "gpu" if host.gpu else "cpu"
@@ -130,16 +132,36 @@ def _to_forecast(model: PlannedModel) -> Wire:
     return {**model.to_wire(), **({"vllm_args": load_release(model.kept_release).vllm_args} if stays else {})}
 
 
-def _missing(models: Sequence[PlannedModel], verify_weights: bool, check_mode: bool) -> Wire:
-    """What the role has to fetch, by model. Empty where there is nothing."""
+def _missing(
+    models: Sequence[PlannedModel], running: Sequence[Release], verify_weights: bool, check_mode: bool
+) -> Wire:
+    """What the role has to fetch. Empty where there is nothing."""
     lacking = [model for model in models if model.needs_files or verify_weights]
     # In check mode a peer has nothing to offer yet, so the Hub says what would be copied.
     copies = [model.name for model in lacking if model.entry.repo and model.peer and not check_mode]
+    downloads = [
+        _download(model.entry, model.weights, "")
+        for model in lacking
+        if model.entry.repo and model.weights and model.name not in copies
+    ]
+    # The way back: a running engine needs its weights no more, until its successor fails.
+    planned = {(model.entry.repo, model.weights and model.weights.commit) for model in models}
+    for release in running:
+        if (
+            release.entry.repo
+            and (release.entry.repo, release.weights.commit) not in planned
+            and not has_weights(release)
+        ):
+            downloads.append(_download(release.entry, release.weights, str(Path(release.snapshot).parents[2])))
     missing = {
         "nftables": not shutil.which("nft"),
         "images": [model.name for model in models if model.nodes or not model.kept_release],
-        "downloads": [model.name for model in lacking if model.entry.repo and model.name not in copies],
+        "downloads": downloads,
         "copies": copies,
         "extra_files": [asdict(file) for model in lacking for file in model.entry.extra_files],
     }
     return missing if any(missing.values()) else {}
+
+
+def _download(entry: Entry, weights: Weights, other_cache: str) -> Wire:
+    return {"repo": entry.repo, "commit": weights.commit, "include": entry.include, "cache_dir": other_cache}

@@ -6,8 +6,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict
 
+from .._engine import disk
 from .._engine.dotenv import read_dotenv
+from .._engine.firewall import is_firewall_intact
 from .._engine.key import VARIABLE, key_digest, read_key
+from .._engine.lifecycle import SUPERVISOR_UNIT
 from .._engine.release import load_release
 from .._engine.settings import Settings, load_settings
 from .._engine.state import load_state
@@ -23,6 +26,7 @@ from .._http import Endpoint
 from .._meminfo import read_meminfo
 from .._model.task import TASKS
 from .._model.wire import Wire
+from .._paths import STATE
 from .._systemd import is_running
 from .._weights.source import absolute_path
 from .routes import own_addresses
@@ -58,7 +62,14 @@ def _examine(models: list[ModelStatus], settings: Settings) -> Wire:
     used, budgets = memory["MemTotal"] - memory["MemAvailable"], sum(model.budget_gib for model in models)
     guard = "armed" if is_running(GUARD_UNIT) else "NOT RUNNING"
     incidents = read_incidents(time.time() - INCIDENT_DAYS * 86400)
+    checks = {
+        f"the disk of {STATE} is full. Free some space, or run prune.yml": not disk.is_full(),
+        "the firewall's rules are not ours. Run site.yml": is_firewall_intact(),
+        "the supervisor is not running, so nothing restarts an engine. Run site.yml": is_running(SUPERVISOR_UNIT),
+    }
+    faults = [f"FAULT: {fault}" for fault, is_sound in checks.items() if not is_sound]
     lines = [
+        *faults,
         *(line for model, (_, said) in zip(models, trials) for line in _model_lines(model, said)),
         f"memory: {used:.1f} of {memory['MemTotal']:.1f} GiB in use, {budgets:.1f} forecast for the models",
         f"guard: {guard}, floor {settings.floor_gib:g} GiB, {memory['MemAvailable']:.1f} GiB available",
@@ -70,7 +81,7 @@ def _examine(models: list[ModelStatus], settings: Settings) -> Wire:
         ),
         *(f"hardware: {fault}" for fault in hardware_faults()),
     ]
-    return {"serving": all(serves for serves, _ in trials), "lines": lines}
+    return {"serving": not faults and all(serves for serves, _ in trials), "lines": lines}
 
 
 def _try(model: ModelStatus, settings: Settings) -> tuple[bool, str]:

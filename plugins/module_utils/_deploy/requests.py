@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from .._coerce import suggest
 from .._engine.group import fetch_report
 from .._engine.progress import last_said, wait_until
 from .._engine.release import Release, by_name, load_release
 from .._engine.settings import load_settings
-from .._engine.state import State, Target, load_staged, load_state
+from .._engine.state import STAGED_FILE, State, Target, find_staged, load_state
 from .._engine.status import model_statuses
 from .._engine.switch import OUTCOME_FILE, REQUEST_FILE, SWITCH_UNIT, plan_for
+from .._engine.way_back import rollback_target
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._model.wire import Wire
@@ -25,7 +25,7 @@ def request_switch(to: str, model: str | None, rejoin: bool, wait: int | None, c
     if waiting := unfinished_switch(wait):
         return waiting
     state = load_state()
-    target = load_staged() if to == "staged" else rollback_target(state, model)
+    target = _target(state, to, model)
     steps = plan_for(target.releases)
     if (target.releases, target.rejected) == (state.current, state.rejected) and not (steps.starts or steps.stops):
         return _finished(changed=False)
@@ -44,22 +44,14 @@ def unfinished_switch(wait: int | None) -> Wire | None:
     return {"finished": False, "progress": last_said()}
 
 
-def rollback_target(state: State, model: str | None) -> Target:
+def _target(state: State, to: str, model: str | None) -> Target:
+    if to == "staged":
+        if (staged := find_staged()) is None:
+            raise SparkedgeError(f"{STAGED_FILE} is missing or damaged. Run site.yml, which writes it.")
+        return staged
     current = by_name(state.current)
-    if model and model not in current:
-        raise SparkedgeError(f"No model '{model}' is deployed here.{suggest(model, current)}")
-    if model:
-        earlier = [known for known in state.history[model] if known != current[model].id][-1:]
-        releases = [earlier[0] if name == model else one.id for name, one in current.items()] if earlier else []
-    else:
-        releases = state.last_good
-    left = [release_id for release_id in state.current if release_id not in releases]
-    if any(map(_is_led, left)):
-        return Target(state.current, rejected=state.rejected)
-    if not releases:
-        raise SparkedgeError(f"{model or 'This host'} has no earlier release to return to.")
-    rejected = [release_id for release_id in dict.fromkeys([*state.rejected, *left]) if release_id not in releases]
-    return Target(releases, state.gapless, rejected)
+    left = [one.id for name, one in current.items() if (name == model if model else one.id not in state.last_good)]
+    return Target(state.current, rejected=state.rejected) if any(map(_is_led, left)) else rollback_target(state, model)
 
 
 def _is_led(release_id: str) -> bool:

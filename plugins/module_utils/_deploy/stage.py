@@ -10,7 +10,7 @@ from .._engine.firewall import sync_firewall
 from .._engine.key import KEY_FILE, read_key, write_key
 from .._engine.release import Release, by_name, find_release, load_release
 from .._engine.settings import Settings, load_settings
-from .._engine.state import Target, load_staged, load_state
+from .._engine.state import Target, find_staged, load_state
 from .._errors import SparkedgeError
 from .._files import write_atomic
 from .._model.planned import HostPlan, Member, PlannedModel, Sizing, port_pair
@@ -57,7 +57,7 @@ def stage(params: Wire, check_mode: bool) -> Wire:
             write_key(host.key)
         for release, compose in unwritten:
             _write(release, compose)
-        if load_staged() != target:
+        if find_staged() != target:
             target.stage()
         if new_settings:
             settings.save()

@@ -12,9 +12,13 @@ from .._paths import RUNTIME
 from .._process import attempt
 from .._systemd import is_running
 from .key import read_key
+from .locks import locked
 
 ENGINES = RUNTIME / "engines"
 STARTING, SERVING, DRAINING, FOLLOWING = "starting", "serving", "draining", "following"
+SUSPECTED = "suspected"  # of hanging. It gets no new requests until it shows life.
+FAILED = "failed"  # dead or hung, and waiting for the supervisor
+IN_SERVICE = (SERVING, SUSPECTED)
 
 
 @dataclass(frozen=True)
@@ -55,13 +59,25 @@ class Engine:
         return (result.stdout + result.stderr).replace(read_key(), "********")
 
     def saved(self, **changes: Any) -> Engine:
-        engine = replace(self, **changes)
-        write_document(ENGINES / f"{self.instance}.json", asdict(engine), mode=0o600)
-        return engine
+        with locked("records"):
+            return replace(self, **changes)._write()
+
+    def move_to(self, stage: str) -> bool:
+        """False, and nothing changes, where a switch has taken this engine in hand since it was read."""
+        with locked("records"):
+            is_unchanged = find_engine(self.instance) == self
+            if is_unchanged:
+                replace(self, stage=stage)._write()
+            return is_unchanged
 
     def forget(self) -> None:
-        self.environment_file.unlink(missing_ok=True)
-        (ENGINES / f"{self.instance}.json").unlink(missing_ok=True)
+        with locked("records"):
+            self.environment_file.unlink(missing_ok=True)
+            (ENGINES / f"{self.instance}.json").unlink(missing_ok=True)
+
+    def _write(self) -> Engine:
+        write_document(ENGINES / f"{self.instance}.json", asdict(self), mode=0o600)
+        return self
 
 
 def find_engine(instance: str) -> Engine | None:

@@ -8,30 +8,34 @@ from __future__ import annotations
 import re
 import socket
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from .._files import write_atomic
+from .._guard.incidents import record
 from .._model.planned import port_pair
 from .._paths import RUNTIME
 from .._process import attempt, run
 from .engine import SERVING, known_engines
-from .release import Group, load_release
+from .locks import locked
+from .release import Group, find_release, load_release
 from .settings import Settings
-from .state import load_staged, load_state, locked
+from .state import load_staged, load_state
 
 TABLE = "inet sparkedge"
 RULES_FILE = RUNTIME / "firewall.nft"
+LISTING_FILE = RUNTIME / "firewall.listing"  # those rules as nft prints them
 RENDEZVOUS_PORT = 29501  # vLLM's --master-port, which listens on every address
 DOCKER_BRIDGE = re.compile(r"docker0|br-[0-9a-f]{12}")
 REFUSE = "reject with tcp reset"
 
 
 def sync_firewall(settings: Settings) -> None:
-    """Bring the table up to date. This also restores it after something has flushed the ruleset."""
+    """Bring the table up to date."""
     with locked("firewall"):
         engines = known_engines()
         releases = list(map(load_release, {*load_state().current, *(engine.release for engine in engines)}))
         # A staged release has no claim on its port yet, but its ranks must be able to find each other.
-        staged = map(load_release, load_staged().releases)
+        staged = filter(None, map(find_release, load_staged().releases))
         rules = render_rules(
             settings,
             ports={port for release in releases for port in port_pair(release.port)},
@@ -39,14 +43,25 @@ def sync_firewall(settings: Settings) -> None:
             bridges=[name for _, name in socket.if_nameindex() if DOCKER_BRIDGE.fullmatch(name)],
             groups=[release.group for release in (*releases, *staged) if release.group],
         )
-        if RULES_FILE.exists() and RULES_FILE.read_text() == rules and _is_loaded():
-            return
-        run("nft", "--file", "-", stdin=rules)
-        write_atomic(RULES_FILE, rules)
+        if not (LISTING_FILE.exists() and RULES_FILE.exists() and RULES_FILE.read_text() == rules and _is_intact()):
+            _load(rules)
+
+
+def repair_firewall() -> None:
+    """Put our last rules back where something else has changed them. It needs no other record, which may be damaged."""
+    with locked("firewall"):
+        if not _is_intact():
+            _load(RULES_FILE.read_text())
+
+
+def is_firewall_intact() -> bool:
+    with locked("firewall"):
+        return _is_intact()
 
 
 def remove_firewall() -> None:
-    if _is_loaded():
+    LISTING_FILE.unlink(missing_ok=True)
+    if _listing():
         run("nft", "delete", "table", *TABLE.split())
 
 
@@ -105,5 +120,22 @@ def _set(items: Iterable[object]) -> str:
     return "{ " + ", ".join(sorted({str(item) for item in items})) + " }"
 
 
-def _is_loaded() -> bool:
-    return attempt("nft", "list", "table", *TABLE.split()).returncode == 0
+def _load(rules: str) -> None:
+    was_intact = _is_intact()
+    # With no listing, nothing counts as changed: a program that ends right here raises no false alarm.
+    LISTING_FILE.unlink(missing_ok=True)
+    run("nft", "--file", "-", stdin=rules)
+    write_atomic(RULES_FILE, rules)
+    write_atomic(LISTING_FILE, _listing())
+    if not was_intact:
+        with suppress(OSError):  # a full disk
+            record("firewall", TABLE, "Something else changed or removed the engines' firewall rules. They are back.")
+
+
+def _is_intact() -> bool:
+    return not LISTING_FILE.exists() or LISTING_FILE.read_text() == _listing()
+
+
+def _listing() -> str:
+    """The rules that the kernel has now. Empty where there is no table."""
+    return attempt("nft", "list", "table", *TABLE.split()).stdout

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._errors import SparkedgeError
 from .._process import attempt, run
 from .progress import say
 
@@ -24,21 +25,31 @@ class HandMade:
 
 
 def find_hand_made(folder: Path) -> HandMade | None:
-    """The vLLM container of the Compose project in that folder."""
+    """The vLLM container of the Compose project in that folder: the one that runs, or else the newest."""
     label = f"label=com.docker.compose.project.working_dir={folder}"
-    for container in run("docker", "ps", "--all", "--quiet", "--no-trunc", "--filter", label).split():
-        (details,) = json.loads(run("docker", "inspect", container))
-        command = " ".join([details["Path"], *details["Args"]])
-        if re.search(r"\bvllm\b", command):
-            caches = [mount for mount in details["Mounts"] if mount["Destination"].endswith("/.cache/huggingface")]
-            return HandMade(
-                container,
-                details["State"]["Running"],
-                int(_flag(command, "port") or DEFAULT_PORT),
-                float(_flag(command, "gpu[-_]memory[-_]utilization") or DEFAULT_UTILIZATION),
-                Path(caches[0]["Source"], "hub") if caches else None,
-            )
-    return None
+    containers = run("docker", "ps", "--all", "--quiet", "--no-trunc", "--filter", label).split()
+    engines = list(filter(None, map(_inspect, containers)))
+    running = [engine for engine in engines if engine.running]
+    if len(running) > 1:
+        raise SparkedgeError(
+            f"{len(running)} vLLM containers of {folder} run, and one can be taken over. Stop the others."
+        )
+    return next(iter(running or engines), None)
+
+
+def _inspect(container: str) -> HandMade | None:
+    (details,) = json.loads(run("docker", "inspect", container))
+    command = " ".join([details["Path"], *details["Args"]])
+    if not re.search(r"\bvllm\b", command):
+        return None
+    caches = [mount for mount in details["Mounts"] if mount["Destination"].endswith("/.cache/huggingface")]
+    return HandMade(
+        container,
+        details["State"]["Running"],
+        int(_flag(command, "port") or DEFAULT_PORT),
+        float(_flag(command, "gpu[-_]memory[-_]utilization") or DEFAULT_UTILIZATION),
+        Path(caches[0]["Source"], "hub") if caches else None,
+    )
 
 
 def stop_hand_made(container: str) -> None:

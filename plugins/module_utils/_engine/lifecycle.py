@@ -14,7 +14,7 @@ from .._image.advice import phase
 from .._process import attempt
 from .._systemd import is_enabled, set_enabled, systemctl
 from .diagnosis import diagnose
-from .engine import DRAINING, FOLLOWING, SERVING, Engine, find_engine
+from .engine import DRAINING, FOLLOWING, IN_SERVICE, SERVING, Engine, find_engine
 from .firewall import sync_firewall
 from .gate import pass_gate
 from .group import missing_ranks
@@ -65,7 +65,7 @@ def join(release: Release, epoch: str, settings: Settings) -> None:
 
 def retire(engine: Engine, settings: Settings) -> None:
     """Turn new connections away, let the open ones finish, and stop."""
-    if engine.stage in (SERVING, DRAINING) and engine.is_alive():
+    if engine.stage in (*IN_SERVICE, DRAINING) and engine.is_alive():
         say(f"{engine.name}: draining")
         engine.saved(stage=DRAINING)
         sync_firewall(settings)

@@ -15,6 +15,7 @@ from .._model.task import Task
 PROGRESS = re.compile(
     r"^vllm:(?:generation_tokens_total|prompt_tokens_total|kv_cache_usage_perc)(?:\{.*\})? .*$", re.MULTILINE
 )
+REPLICA_QUIET_SECONDS = 30
 
 
 class HangDetector:
@@ -26,12 +27,16 @@ class HangDetector:
         self._clock = clock
         self._counters: list[str] = []
         self._alive_at = clock()
+        self.is_suspect = False  # its counters stand, and it has left a probe unanswered
 
-    def is_hung(self, endpoint: Endpoint, hang_seconds: float) -> bool:
+    def is_hung(self, endpoint: Endpoint, hang_seconds: float, is_replica: bool = False) -> bool:
+        # A replica is taken out of service on a suspicion, so that comes long before the verdict.
+        is_quiet = self._silence() > min(REPLICA_QUIET_SECONDS if is_replica else hang_seconds, hang_seconds / 3)
+        self.is_suspect = is_quiet
         with suppress(NoAnswer):
             counters = PROGRESS.findall(endpoint.request("/metrics").text)
-            if counters != self._counters or (self._silence() > hang_seconds / 3 and self._answers(endpoint)):
-                self._counters, self._alive_at = counters, self._clock()
+            if counters != self._counters or (is_quiet and self._answers(endpoint)):
+                self._counters, self._alive_at, self.is_suspect = counters, self._clock(), False
         return self._silence() > hang_seconds
 
     def _silence(self) -> float:

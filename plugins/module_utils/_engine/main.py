@@ -12,8 +12,9 @@ from typing import NoReturn
 
 from .._errors import SparkedgeError
 from .engine import find_engine
-from .firewall import sync_firewall
+from .firewall import repair_firewall, sync_firewall
 from .group import announce
+from .monitor import Monitor
 from .release import load_release
 from .settings import Settings, load_settings
 from .state import load_staged, load_state
@@ -40,9 +41,10 @@ def main() -> int:
 
 def _run(command: str, instance: str) -> None:
     if command == "supervise":
-        # A start holds up the supervisor for minutes, so the host's upkeep has its own thread.
-        threading.Thread(target=_repeat, args=(Upkeep().step,), daemon=True).start()
-        _repeat(Supervisor().step)
+        # A start holds up the supervisor for minutes, and a probe the monitor for seconds. So each has its own thread.
+        for step in (repair_firewall, _with_settings(Upkeep().step), _with_settings(Monitor().step)):
+            threading.Thread(target=_repeat, args=(step,), daemon=True).start()
+        _repeat(_with_settings(Supervisor().step))
     settings, engine = load_settings(), find_engine(instance)
     if settings and command == "switch":
         run_requested_switch(settings)
@@ -67,11 +69,14 @@ class Upkeep:
             self._announced.add(address)
 
 
-def _repeat(step: Callable[[Settings], None]) -> NoReturn:
+def _with_settings(step: Callable[[Settings], None]) -> Callable[[], None]:
+    return lambda: step(settings) if (settings := load_settings()) else None
+
+
+def _repeat(step: Callable[[], None]) -> NoReturn:
     while True:
         try:
-            if settings := load_settings():
-                step(settings)
-        except (SparkedgeError, OSError):
+            step()
+        except Exception:  # Whatever a damaged record raises, the watch goes on.
             traceback.print_exc()
         time.sleep(STEP_SECONDS)

@@ -8,6 +8,7 @@ from .._files import read_document, write_document
 from .._paths import CONFIG
 
 SETTINGS_FILE = CONFIG / "engines.json"
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Settings:
     restart_delay_seconds: int
     allowed_networks: list[str] = field(default_factory=list)
     ssh_ports: list[int] = field(default_factory=list)
+    replicated: list[str] = field(default_factory=list)  # the models that another Spark serves too
 
     def has_given_up(self, failures: int) -> bool:
         return failures > self.restart_limit
@@ -34,9 +36,9 @@ class Settings:
         return not self.has_given_up(failures) and seconds_down >= delay
 
     def save(self) -> None:
-        write_document(SETTINGS_FILE, asdict(self))
+        write_document(SETTINGS_FILE, asdict(self), FORMAT)
 
 
 def load_settings() -> Settings | None:
-    document = read_document(SETTINGS_FILE)
+    document = read_document(SETTINGS_FILE, FORMAT, {1: lambda first: {**first, "replicated": []}})
     return Settings(**document) if document else None

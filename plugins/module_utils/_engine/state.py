@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 
+from .._errors import DamagedFile
 from .._files import read_document, write_document
-from .._paths import RUNTIME, STATE
+from .._guard.incidents import record
+from .._paths import STATE
+from .engine import FAILED, IN_SERVICE, known_engines
 from .release import by_name
 
 STATE_FILE = STATE / "state.json"
 STAGED_FILE = STATE / "staged.json"
 HISTORY_LENGTH = 3
+PAST_THE_GATE = (*IN_SERVICE, FAILED)
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,10 @@ class State:
     failures: dict[str, int] = field(default_factory=dict)
     stopped_hand_made: str = ""  # a container that we stopped and have not yet replaced
 
-    def commit(self, target: Target) -> None:
+    def commit(self, target: Target, failures: Mapping[str, int] | None = None) -> None:
         if set(target.releases) != set(self.current):
             self.last_good, self.gapless = self.current, target.gapless
-        self.current, self.rejected, self.failures = target.releases, target.rejected, {}
+        self.current, self.rejected, self.failures = target.releases, target.rejected, dict(failures or {})
         self.stopped_hand_made = ""
         for name, release in by_name(self.current).items():
             earlier = [known for known in self.history.get(name, []) if known not in (release.id, *self.rejected)]
@@ -64,18 +67,32 @@ class State:
 
 
 def load_state() -> State:
-    document = read_document(STATE_FILE) or {}
-    return State(stopped_hand_made=document.pop("owed", ""), **document)
+    """A record that is lost is no order to stop anything: the engines that serve then stand for it."""
+    return _stored_state() or State([engine.release for engine in known_engines() if engine.stage in PAST_THE_GATE])
+
+
+def mend_state() -> None:
+    """Write such a state down, so that it outlives a reboot."""
+    if _stored_state() is None and (state := load_state()).current:
+        if STATE_FILE.exists():
+            STATE_FILE.replace(STATE_FILE.with_suffix(".damaged"))
+        State().commit(Target([one.id for one in by_name(state.current).values()]))
+        record("record", STATE_FILE.name, f"{STATE_FILE} was missing or damaged, and now names the engines that serve.")
+
+
+def _stored_state() -> State | None:
+    with suppress(DamagedFile, TypeError):
+        if document := read_document(STATE_FILE):
+            return State(stopped_hand_made=document.pop("owed", ""), **document)
+    return None
+
+
+def find_staged() -> Target | None:
+    with suppress(DamagedFile, TypeError):
+        if document := read_document(STAGED_FILE):
+            return Target(**document)
+    return None
 
 
 def load_staged() -> Target:
-    return Target(**(read_document(STAGED_FILE) or {}))
-
-
-@contextmanager
-def locked(name: str = "engines") -> Iterator[None]:
-    """Whoever starts or stops an engine holds this lock, so engines start one at a time."""
-    RUNTIME.mkdir(exist_ok=True)
-    with (RUNTIME / f"{name}.lock").open("w") as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
+    return find_staged() or Target()

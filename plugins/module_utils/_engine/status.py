@@ -10,7 +10,7 @@ from .._model.fleet import Replica
 from .._model.planned import port_pair
 from .._model.wire import Wire, build
 from .._paths import RUNTIME
-from .engine import STARTING, live_engines
+from .engine import FAILED, STARTING, live_engines
 from .release import by_name
 from .settings import Settings
 from .state import load_state
@@ -38,7 +38,7 @@ class ModelStatus(Replica):
 
 
 def model_statuses(settings: Settings) -> list[ModelStatus]:
-    state, engines = load_state(), live_engines()
+    state, engines = load_state(), [engine for engine in live_engines() if engine.stage != FAILED]
     statuses = []
     for name, release in by_name(state.current).items():
         own = sorted((engine for engine in engines if engine.name == name), key=lambda engine: engine.stage == STARTING)

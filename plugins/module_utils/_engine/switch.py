@@ -11,16 +11,18 @@ from .._files import read_document, write_document
 from .._guard.incidents import record
 from .._model.planned import port_pair
 from .._paths import RUNTIME
-from .engine import FOLLOWING, SERVING, Engine, known_engines, live_engines
+from .engine import FOLLOWING, IN_SERVICE, Engine, known_engines, live_engines
 from .hand_made import resume_hand_made, stop_hand_made
 from .key import key_digest
 from .lifecycle import retire, start, start_at_boot
+from .locks import locked
 from .progress import say
 from .readiness import has_room
 from .release import Release, by_name, load_release
 from .settings import Settings
-from .state import State, Target, load_state, locked
+from .state import State, Target, load_state
 from .status import publish_status
+from .way_back import begin_probation, check_startable
 
 SWITCH_UNIT = "sparkedge-switch.service"
 REQUEST_FILE = RUNTIME / "switch-request.json"
@@ -38,7 +40,7 @@ def plan(target: Sequence[Release], engines: Sequence[Engine], digest: str) -> P
     """The steps from these live engines to the target. Ranks above 0 are their leader's business."""
     kept, starts = [], []
     for release in target:
-        own = [engine for engine in engines if engine.name == release.name and engine.stage in (SERVING, FOLLOWING)]
+        own = [engine for engine in engines if engine.name == release.name and engine.stage in (*IN_SERVICE, FOLLOWING)]
         exact = [engine for engine in own if (engine.release, engine.key_digest) == (release.id, digest)]
         old = next(iter(exact or own), None)
         kept.append(old)
@@ -70,6 +72,7 @@ def run_requested_switch(settings: Settings) -> None:
 def switch(target: Target, settings: Settings) -> None:
     """The state changes last, so whatever cuts this off leaves the old deployment as the one to run."""
     state = load_state()
+    check_startable(release for release, _ in plan_for(target.releases).starts)
     try:
         if target.takes_over:
             state.note_stopped_hand_made(target.takes_over)
@@ -80,6 +83,7 @@ def switch(target: Target, settings: Settings) -> None:
         ending = _go_back(state, target, settings)
         record("rollback", ", ".join(by_name(target.releases)), f"{str(error).splitlines()[0]} {ending}")
         raise SparkedgeError(f"{error}\n{ending}") from error
+    begin_probation(state, target)
     state.commit(target)
     publish_status(settings)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from contextlib import suppress
 
 from .._files import write_document
 from .._meminfo import read_meminfo
@@ -40,7 +41,8 @@ class StartTrace:
             "samples": list(self._samples),
             "phases": self.phases,
         }
-        write_document(STARTS / f"{self.release.name}.json", document)
+        with suppress(OSError):  # A full disk must not cost the engine that has just started.
+            write_document(STARTS / f"{self.release.name}.json", document)
 
     def enter(self, phase: str) -> bool:
         """Note the phase, and tell whether it is a new one."""

@@ -47,6 +47,7 @@
     node_images: "{{ lookup('sparkedge.inference.fleet', 'node_images') }}"
     settings:
       allowed_networks: "{{ spark_vllm_allowed_networks }}"
+      replicated: "{{ lookup('sparkedge.inference.fleet', 'replicated') }}"
       ssh_port: "{{ ansible_port | default('') }}"
       floor_gib: "{{ spark_guard_floor_gib }}"
       drain_seconds: "{{ spark_vllm_drain_seconds }}"

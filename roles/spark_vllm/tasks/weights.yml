@@ -13,15 +13,17 @@
 
 - name: Download and verify the weights
   sparkedge.inference.hf_snapshot:
-    repo: "{{ __spark_vllm_model.repo }}"
-    revision: "{{ __spark_vllm_model.commit }}"
-    include: "{{ __spark_vllm_model.include }}"
-    cache_dir: "{{ spark_vllm_cache_dir }}"
+    repo: "{{ item.repo }}"
+    revision: "{{ item.commit }}"
+    include: "{{ item.include }}"
+    cache_dir: "{{ item.cache_dir or spark_vllm_cache_dir }}"
     token: "{{ spark_vllm_hf_token or omit }}"
     endpoint: "{{ spark_vllm_hf_endpoint or omit }}"
     verify: "{{ spark_vllm_verify_weights }}"
     python: /opt/sparkedge/venv/bin/python
   loop: "{{ __spark_vllm_missing.downloads }}"
+  loop_control:
+    label: "{{ item.repo }}"
 
 - name: Copy the weights from another node
   ansible.builtin.include_tasks: weights_from_peer.yml

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import release, state
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, locks, release, state, way_back
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.settings import Settings
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
@@ -12,7 +12,12 @@ def make_release(tmp_path, monkeypatch):
     monkeypatch.setattr(release, "RELEASES", tmp_path / "releases")
     monkeypatch.setattr(state, "STATE_FILE", tmp_path / "state.json")
 
-    def make(release_id, budget_gib=10.0, group=None, **keys):
+    monkeypatch.setattr(state, "STAGED_FILE", tmp_path / "staged.json")
+    monkeypatch.setattr(engine, "ENGINES", tmp_path / "engines")
+    monkeypatch.setattr(locks, "RUNTIME", tmp_path)
+    monkeypatch.setattr(way_back, "PROBATION_FILE", tmp_path / "probation.json")
+
+    def make(release_id, budget_gib=10.0, group=None, port=8000, **keys):
         (entry,) = resolve_models(
             [{"name": release_id.split("-")[0], "repo": "org/model", "image": "vllm:1", **keys}], {}
         )
@@ -22,7 +27,7 @@ def make_release(tmp_path, monkeypatch):
             weights=Weights("c0ffee", {}, 1.0),
             image=Image("sha256:" + "ab" * 32, "0.21.0", ["vllm", "serve"]),
             snapshot="/hub/models--org--model/snapshots/c0ffee",
-            port=8000,
+            port=port,
             vllm_args=entry.vllm_args,
             max_model_len=4096,
             budget_gib=budget_gib,

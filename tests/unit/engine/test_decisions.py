@@ -25,8 +25,10 @@ def test_a_model_keeps_its_port_and_a_newcomer_takes_a_freed_one():
     }
 
 
-def test_a_chosen_port_moves_the_model_that_had_it():
-    assert assign_ports(entries(a=None, b=8000), {"a": 8000}, set()) == {"a": 8001, "b": 8000}
+@pytest.mark.parametrize("wanted", [{"a": None, "b": 8000}, {"a": 8001, "b": 8000}], ids=["taken", "swapped"])
+def test_no_model_is_started_on_the_port_of_one_that_stays(wanted):
+    with pytest.raises(SparkedgeError, match="b asks for port 8000, which a has now"):
+        assign_ports(entries(**wanted), {"a": 8000, "b": 8001}, set())
 
 
 @pytest.mark.parametrize(

@@ -37,3 +37,15 @@ def test_only_a_hung_engine_is_called_hung(metrics, answers, hung_at):
         return detector.is_hung(engine, hang_seconds=300)
 
     assert next(filter(is_hung, range(0, 1000, 10)), None) == hung_at
+
+
+@pytest.mark.parametrize(("answers", "suspect_at"), [(True, None), (False, 40)], ids=["idle", "hung"])
+def test_a_suspicion_comes_long_before_the_verdict(answers, suspect_at):
+    engine = Engine(lambda now: "vllm:generation_tokens_total 5", answers)
+    detector = HangDetector("m", GENERATE, clock=lambda: engine.now)
+
+    def is_suspect(now):
+        engine.now = now
+        return not detector.is_hung(engine, hang_seconds=300, is_replica=True) and detector.is_suspect
+
+    assert next(filter(is_suspect, range(0, 300, 10)), None) == suspect_at

@@ -1,8 +1,9 @@
+import time
+
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.requests import (
     describe_rollback,
-    rollback_target,
 )
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import (
     FOLLOWING,
@@ -13,6 +14,11 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target, load_state
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import Plan, plan
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.way_back import (
+    begin_probation,
+    is_on_probation,
+    rollback_target,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 
 
@@ -50,7 +56,7 @@ def test_a_rank_above_0_is_left_to_its_leader(make_release):
 def test_rollback_of_the_host_and_of_one_model(make_release):
     state = State()
     for releases in (["a-1", "b-1"], ["a-2", "b-1"], ["a-2", "b-2"]):
-        state.commit(Target([make_release(name).id for name in releases]))
+        state.commit(Target([make_release(name, port=8000 + (name[0] == "b")).id for name in releases]))
     assert rollback_target(load_state(), None) == Target(["a-2", "b-1"], [], ["b-2"])
     assert rollback_target(load_state(), "a") == Target(["a-1", "b-2"], [], ["a-2"])
     with pytest.raises(SparkedgeError, match="No model 'c'"):
@@ -74,6 +80,35 @@ def test_the_first_deployment_has_nothing_to_roll_back_to(make_release):
     state.commit(Target([make_release("a-1").id]))
     with pytest.raises(SparkedgeError, match="no earlier release"):
         rollback_target(state, None)
+
+
+def test_a_rollback_does_not_take_a_neighbours_port(make_release):
+    state = State()
+    for ports in ({"a-1": 8000}, {"c-1": 8000}, {"c-1": 8000, "a-2": 8001}):
+        state.commit(Target([make_release(name, port=port).id for name, port in ports.items()]))
+    with pytest.raises(SparkedgeError, match="c and a would both have port 8000"):
+        rollback_target(state, "a")
+
+
+def test_only_a_new_release_is_on_probation_and_only_for_an_hour(make_release, monkeypatch):
+    old, new = make_release("a-1"), make_release("a-2")
+    begin_probation(State([old.id]), Target([new.id]))
+    assert (is_on_probation(old), is_on_probation(new)) == (False, True)
+    with monkeypatch.context() as later:
+        now = time.time()
+        later.setattr(time, "time", lambda: now + 3601)
+        assert not is_on_probation(new)
+    begin_probation(State([new.id]), Target([old.id], rejected=[new.id]))
+    assert not is_on_probation(old)
+
+
+@pytest.mark.parametrize("text", [None, "", "[]", '{"format": 1, "junk": 1}'])
+def test_the_engines_that_passed_the_gate_stand_for_a_lost_state(make_release, tmp_path, text):
+    if text is not None:
+        (tmp_path / "state.json").write_text(text)
+    serving(make_release("a-1")).saved()
+    serving(make_release("b-1"), 8001, stage=STARTING).saved()
+    assert load_state().current == ["a-1"]
 
 
 def test_restarts_are_spaced_and_bounded(settings):

@@ -12,7 +12,14 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout, Memory, Record
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, key, release, settings, state
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine import (
+    engine,
+    key,
+    locks,
+    release,
+    settings,
+    state,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._files import read_document
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import registered
 from ansible_collections.sparkedge.inference.plugins.module_utils._image import ledger
@@ -39,6 +46,7 @@ def spark(tmp_path, monkeypatch):
         (state, "STATE_FILE"),
     ):
         monkeypatch.setattr(module, name, root / getattr(module, name).relative_to("/"))
+    monkeypatch.setattr(locks, "RUNTIME", tmp_path)
     return root
 
 
@@ -64,6 +72,7 @@ def assert_holds(now, then):
 def saved_whole(path):
     """The block must write the file again, with all that it held."""
     then = json.loads(path.read_text())
+    del then["format"]
     path.unlink()
     yield
     assert_holds(json.loads(path.read_text()), then)

@@ -1,0 +1,126 @@
+"""The host repairs its firewall and its records, and watches one model while another starts."""
+
+import pytest
+
+from lab import hosts
+from lab.system import wait_for
+from lab.topology import HOSTS
+
+STATE = "/var/lib/sparkedge"
+URL = f"http://{HOSTS['spark2'].address()}:8000/health"
+
+
+def stranger_gets_in():
+    return hosts.execute(HOSTS["mirror"], "sh", "-c", f"curl --silent --max-time 3 {URL}; echo $?").strip() == "0"
+
+
+def wait_until_closed():
+    wait_for(lambda: not stranger_gets_in(), "the port to close", seconds=15)
+
+
+@pytest.mark.parametrize(
+    "damage", ["nft flush table inet sparkedge", "nft insert rule inet sparkedge engines accept", "nft flush ruleset"]
+)
+def test_changed_rules_are_put_back_with_an_incident(serving, spark, engines, damage):
+    spark.check_output(damage)
+    wait_until_closed()
+    wait_for(lambda: engines.incidents("firewall"), "the incident", seconds=15)
+    engines.wait_until_serving()
+
+
+def test_status_fails_while_nothing_repairs_the_rules(serving, spark, play):
+    spark.check_output("systemctl stop sparkedge-supervisor && nft flush table inet sparkedge")
+    try:
+        assert stranger_gets_in()
+        said = play("playbooks/status.yml", "--limit=spark", fails=True).text
+    finally:
+        spark.check_output("systemctl start sparkedge-supervisor")
+    assert "the firewall's rules are not ours" in said
+    assert "the supervisor is not running" in said
+    wait_until_closed()
+
+
+@pytest.mark.parametrize(
+    "record", [f"{STATE}/staged.json", "/etc/sparkedge/engines.json", f"{STATE}/releases/*/release.json"]
+)
+def test_a_damaged_record_opens_no_port_and_stops_no_engine(serving, spark, engines, record):
+    before = engines.containers()
+    spark.check_output(f"for file in {record}; do cp $file $file.whole; : > $file; done; nft flush ruleset")
+    try:
+        wait_until_closed()
+        engines.wait_until_serving()
+    finally:
+        spark.check_output(f"for file in {record}; do mv $file.whole $file; done")
+    assert engines.containers() == before
+
+
+@pytest.mark.parametrize("damage", [f"rm {STATE}/state.json", f"echo '{{' > {STATE}/state.json"])
+def test_a_lost_state_is_written_again_from_the_engines(serving, spark, engines, damage):
+    containers, current = engines.containers(), engines.state()["current"]
+    spark.check_output(damage)
+    wait_for(lambda: engines.incidents("record"), "the incident", seconds=15)
+    assert (engines.containers(), engines.state()["current"]) == (containers, current)
+
+
+def test_a_death_is_noticed_while_another_model_starts(play, model, spark, engines, client):
+    engines.behave()
+    play("site.yml", spark_vllm_models=model() + model(name="second"))
+    engines.misbehave_from_next_start("slow_start=20")
+    spark.check_output("docker kill sparkedge-small-8000")
+    wait_for(lambda: engines.incidents("crash"), "the first death")
+    wait_for(
+        lambda: (
+            spark.run("docker logs sparkedge-small-8000 | grep 'to load'").succeeded and len(engines.containers()) == 2
+        ),
+        "its start",
+    )
+    spark.check_output("docker kill sparkedge-second-8001; rm /var/cache/sparkedge/compiled/*/standin-fault")
+    wait_for(lambda: len(engines.incidents("crash")) == 2, "the second death")
+    assert client.chat("small").status == 503
+    wait_for(lambda: client.chat("second").status == 200, "the second model")
+
+
+def test_a_new_release_that_keeps_failing_gives_way_to_the_last_good_one(serving, deploy, spark, engines, mark):
+    """Each image has its own compile cache, so the fault lies with the new one alone."""
+    good, change = engines.state()["current"], {"image": "{{ lab_standin_next_image }}", "env": {"MARK": mark}}
+    deploy(**change)
+    cache = "/var/cache/sparkedge/compiled/" + engines.inspect()["Image"].removeprefix("sha256:")[:12]
+    spark.check_output(f"echo exit=0.1 > {cache}/standin-fault && docker kill sparkedge-small-8000")
+    wait_for(lambda: engines.incidents("rollback"), "the way back")
+    engines.wait_until_serving()
+    assert engines.state()["current"] == good
+    assert "was rolled back from" in deploy(**change).text
+
+
+def test_a_rollback_that_could_not_start_stops_nothing(deploy, play, spark, engines):
+    deploy(image="{{ lab_standin_next_image }}")
+    deploy()
+    before = engines.containers()
+    spark.check_output("docker image rm mirror.lab.internal:5000/standin:2")
+    assert "no longer has its image" in play("playbooks/rollback.yml", fails=True).text
+    assert engines.containers() == before
+
+
+def test_the_weights_of_the_way_back_are_fetched_before_a_change(serving, deploy, spark, engines):
+    spark.check_output("rm -r /srv/huggingface/hub/models--HuggingFaceTB*")
+    flags = "{{ lab_vllm_args | combine({'max_model_len': 512}) }}"
+    run = deploy(fails=True, repo="distilbert/distilgpt2", vllm_args=flags, env={"STANDIN_FAULT": "exit=0.1"})
+    assert "The last good deployment is serving" in run.text
+    engines.wait_until_serving()
+
+
+def test_an_engine_is_restarted_on_a_full_disk(serving, spark, play, engines):
+    """Only the collection's own folder is on the small disk. Docker's is not."""
+    before = engines.containers()
+    spark.check_output(
+        f"cp -a {STATE} /tmp/state && mount -t tmpfs -o size=80m small {STATE} && cp -a /tmp/state/. {STATE}"
+    )
+    try:
+        spark.run(f"cat /dev/zero > {STATE}/filler")
+        assert "is full" in play("playbooks/status.yml", "--limit=spark", fails=True).text
+        spark.check_output("docker kill %s", *before)
+        wait_for(lambda: engines.containers() not in ([], before), "a restart")
+        engines.wait_until_serving()
+        assert engines.incidents("disk")
+    finally:
+        spark.check_output(f"umount --lazy {STATE} && rm -r /tmp/state")

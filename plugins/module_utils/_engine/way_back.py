@@ -1,0 +1,84 @@
+"""Earlier releases: which to return to, and whether they could still start."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._coerce import suggest
+from .._errors import DamagedFile, SparkedgeError
+from .._files import read_document, write_document
+from .._image.images import find_image
+from .._model.planned import port_pair
+from .._paths import STATE
+from .._weights.manifest import snapshot_is_whole
+from .release import Release, by_name
+from .state import State, Target
+
+PROBATION_FILE = STATE / "probation.json"
+PROBATION_SECONDS = 3600
+
+
+def rollback_target(state: State, model: str | None) -> Target:
+    current = by_name(state.current)
+    if model and model not in current:
+        raise SparkedgeError(f"No model '{model}' is deployed here.{suggest(model, current)}")
+    if model:
+        earlier = [known for known in state.history.get(model, ()) if known != current[model].id][-1:]
+        releases = [earlier[0] if name == model else one.id for name, one in current.items()] if earlier else []
+    else:
+        releases = state.last_good
+    if not releases:
+        raise SparkedgeError(f"{model or 'This host'} has no earlier release to return to.")
+    _refuse_shared_ports(by_name(releases).values())
+    left = [release_id for release_id in state.current if release_id not in releases]
+    rejected = [release_id for release_id in dict.fromkeys([*state.rejected, *left]) if release_id not in releases]
+    return Target(releases, state.gapless, rejected)
+
+
+def has_weights(release: Release) -> bool:
+    entry, snapshot = release.entry, Path(release.snapshot)
+    if entry.repo:
+        return snapshot_is_whole(snapshot.parents[2], entry.repo, str(release.weights.commit), entry.include)
+    return snapshot.is_dir()
+
+
+def check_startable(releases: Iterable[Release]) -> None:
+    for release in releases:
+        lost = "its image" if not find_image(release.image.id) else "" if has_weights(release) else "its weights"
+        if lost:
+            raise SparkedgeError(
+                f"{release.id} could not start, because this host no longer has {lost}. No engine was stopped. "
+                "Put its entry in the inventory and run site.yml, which fetches what is missing."
+            )
+
+
+def begin_probation(state: State, target: Target) -> None:
+    """Note when each new release went live. One that a rollback brings back is not on probation."""
+    is_rollback = bool(set(target.rejected) & set(state.current))
+    began = {known: since for known, since in _probation().items() if known in target.releases}
+    began.update({new: time.time() for new in target.releases if new not in state.current and not is_rollback})
+    write_document(PROBATION_FILE, {"began": began})
+
+
+def is_on_probation(release: Release) -> bool:
+    return time.time() - _probation().get(release.id, 0) < PROBATION_SECONDS
+
+
+def _probation() -> dict[str, float]:
+    try:
+        return dict((read_document(PROBATION_FILE) or {}).get("began", {}))
+    except DamagedFile:
+        return {}
+
+
+def _refuse_shared_ports(releases: Iterable[Release]) -> None:
+    holders: dict[int, str] = {}
+    for release in releases:
+        for port in port_pair(release.port):
+            if holders.setdefault(port, release.name) != release.name:
+                raise SparkedgeError(
+                    f"{holders[port]} and {release.name} would both have port {port}. "
+                    "Put the earlier entry in the inventory and run site.yml, which finds it a port."
+                )

@@ -1,0 +1,57 @@
+"""What the monitor does to an engine's record, with the engine and the firewall stood in for."""
+
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, monitor
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import Engine, find_engine
+
+
+class Detector:
+    is_suspect = hung = False
+
+    def is_hung(self, *_):
+        return self.hung
+
+
+@pytest.fixture
+def host(make_release, monkeypatch):
+    detector = Detector()
+    detector.incidents, detector.alive = [], True
+    monkeypatch.setattr(monitor, "HangDetector", lambda *_: detector)
+    monkeypatch.setattr(monitor, "record", lambda kind, *_, **__: detector.incidents.append(kind))
+    for name in ("diagnose", "make_room", "sync_firewall"):
+        monkeypatch.setattr(monitor, name, lambda *_: "")
+    monkeypatch.setattr(Engine, "is_alive", lambda _: detector.alive)
+    monkeypatch.setattr(engine, "read_key", lambda: "key")
+    Engine("chat", 8000, make_release("chat-1").id, "key", engine.SERVING).saved()
+    return detector
+
+
+def stage_after_a_look(settings):
+    monitor.Monitor().step(settings)
+    return find_engine("chat-8000").stage
+
+
+def test_a_suspected_replica_is_out_of_service_until_it_shows_life(host, settings):
+    replicated = replace(settings, replicated=["chat"])
+    host.is_suspect = True
+    assert stage_after_a_look(settings) == engine.SERVING
+    assert stage_after_a_look(replicated) == engine.SUSPECTED
+    host.is_suspect = False
+    assert stage_after_a_look(replicated) == engine.SERVING
+    assert host.incidents == []
+
+
+def test_a_death_is_recorded_once(host, settings):
+    host.alive = False
+    assert [stage_after_a_look(settings), stage_after_a_look(settings)] == [engine.FAILED] * 2
+    assert host.incidents == ["crash"]
+
+
+def test_an_engine_that_a_switch_stops_meanwhile_is_no_incident(host, settings, monkeypatch):
+    host.alive = False
+    monkeypatch.setattr(monitor, "diagnose", lambda found, _: found.forget())
+    monitor.Monitor().step(settings)
+    assert (find_engine("chat-8000"), host.incidents) == (None, [])
