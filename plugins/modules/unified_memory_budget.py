@@ -13,10 +13,12 @@ author:
 description:
   - Forecasts the KV cache, the steady state and the start-up peak of each model, and judges them together against
     C(MemTotal) and C(MemAvailable). It changes nothing and needs neither a GPU nor the weights.
-  - It knows full attention, sliding windows, MLA, Gated DeltaNet and Mamba2 hybrids, fp8 caches, MTP and tensor
-    parallelism. What it does not know it counts high, and says so.
-  - The verdict is V(refused) where the steady state breaks the reserve or the floor, or vLLM would refuse to start;
-    V(risky) where only an estimated start-up peak crosses the floor; and otherwise V(fits).
+  - It knows full attention, sliding windows, MLA, compressed attention, recurrent hybrids, fp8 caches, drafts and
+    tensor parallelism. What it does not know it guesses, on the high side, and says so.
+  - The verdict is V(refused) where the budgets leave less than three quarters of the default reserve, break
+    O(reserve_gib) or the floor, or vLLM is known to refuse.
+  - It is V(risky) where the default reserve is touched, a start-up peak crosses the floor, or a refusal would rest on
+    a guess. Otherwise it is V(fits).
 extends_documentation_fragment:
   - sparkedge.inference.attributes
 attributes:
@@ -36,8 +38,12 @@ options:
       - C(vllm_args) holds vLLM's flags and C(env) its variables. Without C(gpu_memory_utilization), a pinned KV cache
         or C(concurrency), vLLM's own default utilization is judged.
       - C(concurrency) is a number of full-length requests, from which the utilization and the KV size are derived.
-      - C(vllm_version) selects vLLM's defaults and arithmetic. Where it is unknown, those of 0.21 are assumed.
+      - C(vllm_version) selects vLLM's defaults and arithmetic. Where it is unknown, they are guessed.
       - C(nodes) lists the hosts of a model that spans several. All figures are for one rank.
+      - C(draft_config) and C(draft_gib) are the C(config.json) and the size of a separate draft model.
+      - C(measured) holds figures of an earlier good start of this model and image on this host, which replace the
+        estimates. Its keys, all optional, are C(weights_gib), C(kv_gib), C(max_concurrency), C(available_before_gib),
+        C(lowest_available_gib) and C(vllm_args), the flags of that start. It never changes a derived flag.
       - C(accept_risk) lets the model pass with the verdict V(risky).
     type: list
     elements: dict
@@ -62,7 +68,9 @@ options:
     choices: [cpu, gpu]
     default: gpu
   reserve_gib:
-    description: What the budgets must leave of C(MemTotal). By default 20 GiB or a quarter, whichever is less.
+    description:
+      - What the budgets must leave of C(MemTotal). By default 20 GiB or a quarter, whichever is less.
+      - A reserve that you set is never touched. A quarter of the default one may be, as an accepted risk.
     type: raw
   floor_gib:
     description: The C(MemAvailable) at which the guard ends an engine.
@@ -171,12 +179,25 @@ models:
       description: Whether the model can start while all of O(running) goes on serving.
       type: bool
     vllm_args:
-      description: The flags to start with. They depend on the pool's size and on this model alone.
+      description: The flags to start with. They do not depend on other models, on free memory or on a measure.
       type: dict
     notes:
       description: What was counted high because it is unknown, and whether the KV cache is tight.
       type: list
       elements: str
+    basis:
+      description: V(guessed) if any figure is a guess, else V(measured) if any was measured, else V(computed).
+      type: str
+    measured:
+      description: The figures that come from an earlier start.
+      type: list
+      elements: str
+      sample: [weights, request size, KV cache, peak]
+    guessed:
+      description: What had to be guessed.
+      type: list
+      elements: str
+      sample: [request size, version of vLLM]
 """
 
 from ansible.module_utils.basic import AnsibleModule

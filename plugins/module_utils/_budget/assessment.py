@@ -27,6 +27,9 @@ class ModelForecast:
     gapless: bool
     vllm_args: dict[str, Any]
     notes: tuple[str, ...]
+    basis: str
+    measured: tuple[str, ...]
+    guessed: tuple[str, ...]
 
     def to_wire(self) -> dict[str, Any]:
         return asdict(self, dict_factory=_with_lists)

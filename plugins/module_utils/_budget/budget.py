@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from .._weights.info import model_info
 from .assessment import Assessment, ModelForecast
 from .changes import advise
 from .forecast import Forecast, forecast
+from .guess import VERSION
+from .measured import Measured
 from .model import Model
 from .pool import CPU, DEFAULT_FLOOR_GIB, DISCRETE, IDLE_SHARE, SPARK_CORES, UNIFIED, Pool, default_reserve
 from .report import render
@@ -28,7 +31,10 @@ _MODEL_KEYS = (
     "accept_risk",
     "checkpoint_gib",
     "concurrency",
+    "draft_config",
+    "draft_gib",
     "env",
+    "measured",
     "model_config",
     "name",
     "path",
@@ -99,7 +105,7 @@ def read_pool(params: Mapping[str, Any]) -> Pool:
         raise SparkedgeError("The host's total memory is given as 0. A DGX Spark has about 121.7 GiB.")
     kind = CPU if params.get("device") == "cpu" else UNIFIED
     reserve, floor = sizes.get("reserve_gib", default_reserve(total)), sizes.get("floor_gib", DEFAULT_FLOOR_GIB)
-    return Pool(kind, total, available, running, reserve, floor, cores, assumed="total_gib" in sizes)
+    return Pool(kind, total, available, running, reserve, floor, cores, "total_gib" in sizes, "reserve_gib" in sizes)
 
 
 def read_model(entry: Mapping[str, Any], where: str) -> Model:
@@ -121,6 +127,7 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
         flags["tensor_parallel_size"] = nodes
     env = clean_env(given.get("env"), f"{where}.env")
     task = str(given.get("task", GENERATE.name))
+    fork = re.search(r"0\.1\.dev(\d+)", str(given.get("vllm_version")))
     return Model(
         name=as_text(given["name"], f"{where}.name"),
         model_config=as_mapping(given["model_config"], f"{where}.model_config"),
@@ -133,13 +140,17 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
         concurrency=as_int(given["concurrency"], f"{where}.concurrency", minimum=1) if "concurrency" in given else None,
         accept_risk=as_bool(given.get("accept_risk", False), f"{where}.accept_risk"),
         generates=task in TASKS and TASKS[task].generates,
+        draft_config=as_mapping(given.get("draft_config"), f"{where}.draft_config") or None,
+        draft_gib=as_gib(given["draft_gib"], f"{where}.draft_gib") if "draft_gib" in given else None,
+        measured=Measured.from_wire(given["measured"], f"{where}.measured") if "measured" in given else None,
+        commits=int(fork[1]) if fork else 0,
     )
 
 
 def _forecast(model: Model, pool: Pool) -> Forecast:
     try:
         return forecast(model, pool)
-    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise SparkedgeError(
             f"{model.name}: its config.json or flags hold a value of the wrong kind ({error}). "
             "Give config.json as published, with its counts as plain numbers."
@@ -148,8 +159,6 @@ def _forecast(model: Model, pool: Pool) -> Forecast:
 
 def _judged(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> ModelForecast:
     name = one.model.name
-    warning = f"if the overhead is high, the KV cache will not hold one request ({one.request_gib:.2f} GiB)"
-    tight = [f"{warning}; `concurrency` pins its size"] if one.is_tight and one.holds_one_request else []
     return ModelForecast(
         name=name,
         verdict=worst([problem for problem in problems if problem.model in (None, name)]),
@@ -158,11 +167,24 @@ def _judged(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> ModelFore
         kv_gib=round(one.kv.likely, 3),
         kv_gib_range=(round(one.kv.low, 3), round(one.kv.high, 3)),
         max_concurrency=round(one.max_concurrency, 2),
-        weights_gib=round(one.weights_gib, 2),
+        weights_gib=round(one.weights.likely, 2),
         budget_gib=round(one.budget_gib, 2),
         peak_gib=round(plan.peak(one)[0], 2),
         max_jobs=plan.jobs(one),
         gapless=plan.is_gapless(one),
         vllm_args=one.flags,
-        notes=tuple(f"{name}: {note}." for note in (*one.notes, *tight)),
+        notes=tuple(f"{name}: {note}." for note in _notes(one)),
+        basis=one.basis,
+        measured=one.measured_figures,
+        guessed=tuple(dict.fromkeys(guess.about for guess in one.guesses)),
     )
+
+
+def _notes(one: Forecast) -> Iterator[str]:
+    # An image of no known version is common, and no cause for a warning.
+    yield from (guess.text for guess in one.guesses if guess.about != VERSION)
+    if one.is_tight and one.holds_one_request:
+        cure = "`concurrency` pins its size"
+        yield f"if the overhead is high, the KV cache will not hold one request ({one.request_gib:.2f} GiB); {cure}"
+    if one.measured_figures and round(one.max_concurrency) < (one.model.concurrency or 0):
+        yield f"by its last start, the KV cache holds {one.max_concurrency:.1f} of its {one.model.concurrency} requests"

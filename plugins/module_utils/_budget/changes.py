@@ -14,10 +14,13 @@ from .model import Model
 from .verdict import REFUSED, RISKY, Plan, Problem
 
 _CONCURRENCIES = (64, 48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1)
-_RISK_ADVICE = (
-    " To start it anyway, under the guard, set accept_risk: true on the model. enforce_eager: true saves up to 4 GiB"
-    " of CUDA graphs at a cost in speed, and may not prevent the peak."
-)
+_ACCEPT = " To start it anyway, under the guard, set accept_risk: true on the model."
+_RISK_ADVICE = {
+    "peak": f"{_ACCEPT} enforce_eager: true saves up to 4 GiB of CUDA graphs at a cost in speed, and may not prevent"
+    " the peak.",
+    "reserve": " To start anyway, under the guard, set accept_risk: true on each model of this host, or set a smaller"
+    " spark_vllm_reserve_gib.",
+}
 
 
 def advise(plan: Plan) -> Iterator[tuple[str, Change | None]]:
@@ -40,7 +43,7 @@ def advise(plan: Plan) -> Iterator[tuple[str, Change | None]]:
             text += f" The smallest change that {'mends this' if plan.problems() else 'fits'}: {_describe(change)}."
         elif problem.kind != "size":
             text += " No setting mends that: it takes a smaller checkpoint, fewer models or more free memory."
-        yield text + (_RISK_ADVICE if problem.verdict == RISKY else ""), change
+        yield text + (_RISK_ADVICE.get(problem.kind, _ACCEPT) if problem.verdict == RISKY else ""), change
 
 
 def _smallest_change(plan: Plan, problem: Problem) -> tuple[Change | None, Plan]:
@@ -66,7 +69,11 @@ def _smallest_change(plan: Plan, problem: Problem) -> tuple[Change | None, Plan]
 def _describe(change: Change) -> str:
     def settings(entry: Mapping[str, Any]) -> str:
         flat = {**entry, **entry.get("vllm_args", {}), **entry.get("env", {})}
-        words = [f"{key}: {value or 'null'}" for key, value in flat.items() if not isinstance(value, dict)]
+        words = [
+            f"{key}: {str(value).lower() if value else 'null'}"
+            for key, value in flat.items()
+            if not isinstance(value, dict)
+        ]
         ranks = flat.get("tensor_parallel_size", 1)
         return " and ".join(words) + (f" ({ranks} GPUs, or {ranks} Sparks as `nodes`)" if ranks > 1 else "")
 
@@ -77,23 +84,26 @@ def _tried(plan: Plan, change: Change) -> Plan:
     return Plan(
         plan.pool,
         [
-            forecast(_changed(f.model, change[f.model.name]), plan.pool) if f.model.name in change else f
+            forecast(_changed(f, change[f.model.name]), plan.pool) if f.model.name in change else f
             for f in plan.forecasts
         ],
     )
 
 
-def _changed(model: Model, entry: Mapping[str, Any]) -> Model:
+def _changed(one: Forecast, entry: Mapping[str, Any]) -> Model:
+    model = one.model
     flags = {name: value for name, value in {**model.flags, **entry.get("vllm_args", {})}.items() if value is not None}
     env = {**model.env, **entry.get("env", {})}
-    return replace(model, flags=flags, env=env, concurrency=entry.get("concurrency", model.concurrency))
+    concurrency = entry.get("concurrency", model.concurrency)
+    measured = model.measured.taken_with(one.flags) if model.measured else None
+    return replace(model, flags=flags, env=env, concurrency=concurrency, measured=measured)
 
 
 def _ladder(plan: Plan, problem: Problem) -> Iterator[Iterator[Change]]:
     """Kinds of change from the mildest on; within a kind, the nearest value comes first."""
     # The model with the problem first, then the one with the most cache to spare.
     ordered = sorted(plan.forecasts, key=lambda f: (f.model.name != problem.model, -f.kv.likely))
-    for lever in (_fewer_jobs, _resized, _shortened):
+    for lever in (_within_limits, _fewer_jobs, _not_offloaded, _resized, _shortened):
         for one in ordered:
             yield ({one.model.name: entry} for entry in lever(one))
         if lever is _resized and len(ordered) > 1:
@@ -107,6 +117,16 @@ def _ladder(plan: Plan, problem: Problem) -> Iterator[Iterator[Change]]:
 def _unsized(one: Forecast) -> dict[str, None]:
     """The flags that another way of sizing must remove."""
     return {flag: None for flag in SIZING_FLAGS if flag in one.model.flags}
+
+
+def _within_limits(one: Forecast) -> Iterator[dict[str, Any]]:
+    return ({"vllm_args": {flag: value}} for breach in one.breaches for flag, value in breach.mends.items())
+
+
+def _not_offloaded(one: Forecast) -> Iterator[dict[str, Any]]:
+    """Offloading saves nothing where the CPU and the GPU share their memory."""
+    if one.offloaded_gib and "kv_offloading_size" in one.model.flags:
+        yield {"vllm_args": {"kv_offloading_size": None}}
 
 
 def _fewer_jobs(one: Forecast) -> Iterator[dict[str, Any]]:

@@ -6,6 +6,9 @@ import json
 import math
 from typing import NamedTuple
 
+from .._coerce import as_gib, as_mapping
+from .._meminfo import GIB
+from .guess import OVERHEAD, WEIGHTS, Guess
 from .model import Model
 from .pool import CPU, DISCRETE, UNIFIED, Pool
 
@@ -14,6 +17,10 @@ class Estimate(NamedTuple):
     low: float
     likely: float
     high: float
+
+    @classmethod
+    def exactly(cls, value: float) -> Estimate:
+        return cls(value, value, value)
 
     def times(self, factor: float) -> Estimate:
         return Estimate(*(value * factor for value in self))
@@ -38,9 +45,12 @@ _PROCESSES = Estimate(1.0, 1.9, 3.0)
 
 # fastsafetensors is reported to run out of memory where the weights exceed four fifths of it.
 _STAGING = 1.25
+# What InstantTensor's buffers took from the KV cache in MiaAI-Lab/GLM-5.3-Flash-EXL3-2x-DGX-Sparks#204.
+_INSTANTTENSOR = Estimate(0.0, 4.4, 4.4)
+_QUANTIZED_AT_LOAD = ("bitsandbytes", "fp8", "mxfp8")
 
 
-def weights(model: Model, pool: Pool) -> Estimate:
+def weights(model: Model, pool: Pool, guesses: list[Guess]) -> Estimate:
     """GiB on one rank."""
     if pool.kind != CPU and _uses_marlin_mxfp4(model):
         share = _PADDED_FOR_MARLIN
@@ -48,17 +58,33 @@ def weights(model: Model, pool: Pool) -> Estimate:
         share = _WITHOUT_TOWERS if model.flags.get("language_model_only") else _WHOLE_MODEL
     stored = model.config.get("dtype") or model.config.get("torch_dtype")
     widened = 2 if model.flags.get("dtype") in ("float", "float32") and stored != "float32" else 1
-    return share.times(_shard_gib(model) * widened * (1.1 if model.drafter == "model" else 1))
+    if model.flags.get("quantization") in _QUANTIZED_AT_LOAD and "quantization_config" not in model.config:
+        guesses.append(Guess(WEIGHTS, "what quantization at load time saves is unknown, and is not counted"))
+    gib = _shard_gib(model) * widened - _table_on_disk_gib(model, guesses)
+    return share.times(max(0.0, gib) + _draft_gib(model, guesses))
 
 
-def overhead(pool: Pool, batched_tokens: int) -> Estimate:
-    """Activations, graphs and the CUDA context, in GiB."""
+def overhead(model: Model, pool: Pool, batched_tokens: int, guesses: list[Guess]) -> Estimate:
+    """Activations, graphs, the CUDA context and what the loader keeps, in GiB."""
     if pool.kind == CPU:
         return _PROCESSES
     few, many = (4096, 32768) if batched_tokens <= 32768 else (32768, 65536)
     way = max(0, batched_tokens - few) / (many - few)
     outside = _PROCESSES.likely if pool.kind == DISCRETE else 0
-    return Estimate(*(max(0.5, a + (b - a) * way - outside) for a, b in zip(_OVERHEAD[few], _OVERHEAD[many])))
+    usual = Estimate(*(max(0.5, a + (b - a) * way - outside) for a, b in zip(_OVERHEAD[few], _OVERHEAD[many])))
+    if pool.kind == UNIFIED and model.flags.get("load_format") == "instanttensor":
+        guesses.append(Guess(OVERHEAD, f"instanttensor is taken to keep {_INSTANTTENSOR.likely} GiB, as in one report"))
+        return usual.plus(_INSTANTTENSOR)
+    return usual
+
+
+def offloaded_gib(model: Model, pool: Pool) -> float:
+    """One rank's share of the KV cache that vLLM moves "to the CPU". That is other memory only for a discrete GPU."""
+    transfer = as_mapping(model.flags.get("kv_transfer_config"), "kv_transfer_config")
+    connector = as_mapping(transfer.get("kv_connector_extra_config"), "kv_connector_extra_config")
+    gib = as_gib(model.flags.get("kv_offloading_size", 0), "kv_offloading_size")
+    ranks = model.tensor_parallel * int(model.flags.get("pipeline_parallel_size", 1))
+    return 0.0 if pool.kind == DISCRETE else (gib or float(connector.get("cpu_bytes_to_use", 0)) / GIB) / ranks
 
 
 def load_peak(model: Model, pool: Pool) -> tuple[float, str]:
@@ -72,6 +98,25 @@ def load_peak(model: Model, pool: Pool) -> tuple[float, str]:
     if model.flags.get("load_format") == "fastsafetensors":
         return _STAGING * _shard_gib(model), "staging its weights in fastsafetensors"
     return 0.0, ""
+
+
+def _draft_gib(model: Model, guesses: list[Guess]) -> float:
+    if model.draft_gib is not None and model.drafter:
+        return model.draft_gib / model.draft_ranks
+    if model.drafter != "model":
+        return 0.0
+    guesses.append(Guess(WEIGHTS, "the draft's size is unknown, and taken as a tenth of the model; give `draft_gib`"))
+    return _shard_gib(model) / 10
+
+
+def _table_on_disk_gib(model: Model, guesses: list[Guess]) -> float:
+    """Some forks read Qwen3.8's n-gram table from the disk."""
+    config = model.config
+    if model.env.get("VLLM_PLE_TABLE_MEMORY") != "disk" or "ngram_vocab_size_base" not in config:
+        return 0.0
+    guesses.append(Guess(WEIGHTS, "the size of the n-gram table on disk is unknown, and taken at 4 bits a value"))
+    values = config["ngram_vocab_size_base"] * config.get("ple_embed_dim", config["hidden_size"])
+    return float(values / 2 / GIB / model.tensor_parallel)
 
 
 def _shard_gib(model: Model) -> float:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
+from .guess import REQUEST, Guess
 from .model import Model
 
 FULL, SLIDING, DELTA_NET, MAMBA, CONV = "full", "sliding", "delta_net", "mamba", "conv"
+RING = "ring"  # the few tokens that wait for an indexer to pool them
 
 _KIND_OF_TYPE = {
-    **dict.fromkeys(("full_attention", "attention", "*"), FULL),
+    **dict.fromkeys(("full_attention", "attention", "deepseek_sparse_attention", "*"), FULL),
     **dict.fromkeys(("mamba", "M"), MAMBA),
     **dict.fromkeys(("mlp", "moe", "E", "-"), None),
     "sliding_attention": SLIDING,
@@ -19,17 +21,15 @@ _KIND_OF_TYPE = {
 }
 _ENCODERS = frozenset({"bert", "distilbert", "modernbert", "mpnet", "nomicbert", "roberta", "xlmroberta"})
 _DECODERS = """
-    cohere cohere2 deepseekv2 deepseekv3 deepseekv32 gemma gemma2 gemma3 gemma4 glm4 glm4moe glm4moelite glmmoedsa gpt2
-    gptneox gptoss granite granitemoe granitemoehybrid kimik2 lfm2 lfm2moe llama minimaxm2 ministral3 mistral mistral4
-    mixtral nemotronh olmo2 olmo3 opt phi phi3 qwen2 qwen25vl qwen2moe qwen2vl qwen3 qwen35 qwen35moe qwen3moe qwen3next
-    qwen3vl qwen3vlmoe seedoss smollm3 starcoder2
+    cohere cohere2 deepseekv2 deepseekv3 deepseekv32 gemma gemma2 gemma3 gemma4 glm4 glm4moe glm4moelite glm5next
+    glmmoedsa gpt2 gptneox gptoss granite granitemoe granitemoehybrid kimik2 lfm2 lfm2moe llama minimaxm2 ministral3
+    mistral mistral4 mixtral nemotronh olmo2 olmo3 opt phi phi3 qwen2 qwen25vl qwen2moe qwen2vl qwen3 qwen35 qwen35moe
+    qwen3moe qwen3next qwen3vl qwen3vlmoe qwen4exp seedoss smollm3 starcoder2 step3p5 step3p7
 """
 _KNOWN = _ENCODERS | frozenset(_DECODERS.split())
 
-# Upper bounds for what config.json does not tell: Llama 2 13B keeps 0.8 MiB a token, and DFlash drafters have 5 to 8
-# layers.
+# An upper bound for what config.json does not tell: Llama 2 13B keeps 0.8 MiB a token.
 _WORST_TOKEN_BYTES = 1024**2
-_DRAFTER_LAYERS = 8
 _SPARSE_MLA_FP8_BYTES = 656
 
 
@@ -39,34 +39,39 @@ class Layer:
     token_bytes: int = 0  # attention: for each token that it keeps
     window: int = 0
     state_bytes: int = 0  # recurrent: for each request, whatever its length
+    index_bytes: int = 0  # a pooled indexer's keys for each token, in pages of their own
+    heads: int = 0  # layers of one size and different shapes make different groups
+    is_draft: bool = False
 
 
-def count_layers(model: Model, notes: list[str]) -> Counter[Layer]:
-    """How many layers there are of each sort. Whatever is counted high for want of knowledge goes into `notes`."""
+def count_layers(model: Model, guesses: list[Guess]) -> Counter[Layer]:
+    """How many layers there are of each sort, with the model's own MTP layers."""
     config = model.config
     if model.family in _ENCODERS or config.get("is_causal") is False:
         return Counter()
+    notes: list[str] = []
     kinds = _layer_kinds(model, notes)
     if not kinds or "num_attention_heads" not in config or not {"head_dim", "hidden_size"} & config.keys():
-        notes.append("unknown architecture with no layer or head counts in config.json: counted high, at 1 MiB a token")
+        text = "unknown architecture with no layer or head counts in config.json: counted high, at 1 MiB a token"
+        guesses.append(Guess(REQUEST, text))
         return Counter({Layer(FULL, _WORST_TOKEN_BYTES): 1})
     if model.family not in _KNOWN and (model.family or not {"hybrid_override_pattern", "layer_types"} & config.keys()):
         name = config.get("model_type") or next(iter(config.get("architectures") or ()), "unnamed")
         notes.append(f"unknown architecture '{name}': layers of no declared type are counted high, as full attention")
+    # Step lists its MTP layers after the others.
+    own = config.get("num_hidden_layers", len(kinds)) if model.family.startswith("step3") else len(kinds)
+    mtp = (kinds[own:] or [FULL] * model.mtp_layers) if model.drafter == "mtp" else []
     # Layers that share another layer's cache come last, and hold none.
-    kinds = kinds[: len(kinds) - config.get("num_kv_shared_layers", 0)]
-    if model.drafter == "mtp":
-        kinds += [FULL] * (config.get("mtp_num_hidden_layers") or config.get("num_nextn_predict_layers") or 1)
-    elif model.drafter:
-        notes.append(
-            f"the draft model is unknown, so it is counted high: {_DRAFTER_LAYERS} more layers and a tenth more weights"
-        )
-        kinds += [FULL] * _DRAFTER_LAYERS
+    kinds = kinds[: own - config.get("num_kv_shared_layers", 0)] + mtp
     element = _element_bytes(model, notes)
     layers: Counter[Layer] = Counter()
     for kind, count in Counter(kind for kind in kinds if kind).items():
         layers[_layer(model, kind, element, notes)] += count
-    return layers
+    if model.is_packed:
+        layers[Layer(RING)] += kinds.count(FULL) if _pooled_index_bytes(model) else 0
+        layers[Layer(CONV, state_bytes=_ngram_state_bytes(model))] += len(config.get("ple_layer_ids", ()))
+    guesses += [Guess(REQUEST, note) for note in notes]
+    return +layers
 
 
 def _layer_kinds(model: Model, notes: list[str]) -> list[str | None]:
@@ -98,21 +103,21 @@ def _layer(model: Model, kind: str, element: int, notes: list[str]) -> Layer:
             kind = FULL
     window = model.config.get("sliding_window") if model.config.get("use_sliding_window", True) else None
     unwindowed = model.flags.get("disable_sliding_window") or model.flags.get("disable_hybrid_kv_cache_manager")
-    token_bytes = _token_bytes(model, kind, element)
-    return (
-        Layer(SLIDING, token_bytes, window)
-        if kind == SLIDING and window and not unwindowed
-        else Layer(FULL, token_bytes)
-    )
+    heads, token_bytes = _attention(model, kind, element)
+    heads = 0 if model.since(0, 35) else heads  # from then on the size alone counts
+    if kind == SLIDING and window and not unwindowed:
+        return Layer(SLIDING, token_bytes, window, heads=heads)
+    return Layer(FULL, token_bytes, index_bytes=_pooled_index_bytes(model), heads=heads)
 
 
-def _token_bytes(model: Model, kind: str, element: int) -> int:
+def _attention(model: Model, kind: str, element: int) -> tuple[int, int]:
+    """The KV heads on one rank, and their bytes for each token."""
     config = model.config
-    if config.get("kv_lora_rank") and model.env.get("VLLM_MLA_DISABLE") != "1":
-        # Every rank keeps the whole latent vector. A sparse indexer adds fp8 keys with one scale for each 128.
-        latent: int = (config["kv_lora_rank"] + config.get("qk_rope_head_dim", 0)) * element
-        index: int = config.get("index_head_dim", 0)
-        return (_SPARSE_MLA_FP8_BYTES if index and element == 1 else latent) + index + index // 128 * 4
+    if model.has_latent_cache:
+        # Every rank keeps the whole latent vector.
+        latent = (config["kv_lora_rank"] + config.get("qk_rope_head_dim", 0)) * element
+        index = _fp8_index_bytes(model)
+        return 1, (_SPARSE_MLA_FP8_BYTES if index and element == 1 else latent) + (0 if model.is_packed else index)
     heads = config.get("num_key_value_heads", config["num_attention_heads"])
     size = (
         config.get("head_dim")
@@ -120,9 +125,35 @@ def _token_bytes(model: Model, kind: str, element: int) -> int:
         or config["hidden_size"] // config["num_attention_heads"]
     )
     size = config.get("qk_nope_head_dim", 0) + config.get("qk_rope_head_dim", 0) if config.get("kv_lora_rank") else size
-    if kind == FULL:
+    other = config.get("attention_other_setting") or {}  # Step's shape for one type of layer
+    if _KIND_OF_TYPE.get(other.get("attention_type", "")) == kind:
+        heads, size = other.get("num_attention_groups", heads), other.get("head_dim", size)
+    elif kind == FULL:
         heads, size = config.get("num_global_key_value_heads", heads), config.get("global_head_dim", size)
-    return int(2 * max(1, heads // model.tensor_parallel) * size * element)
+    heads = max(1, heads // model.tensor_parallel)
+    return heads, int(2 * heads * size * element)
+
+
+def _fp8_index_bytes(model: Model) -> int:
+    """A sparse indexer's key, with one scale for each 128 values."""
+    size: int = model.config.get("index_head_dim", 0)
+    return size + size // 128 * 4
+
+
+def _pooled_index_bytes(model: Model) -> int:
+    """GLM-5.3 and Qwen3.8 keep one key for several tokens, in fp8 and in 16 bits."""
+    if not model.is_packed:
+        return 0
+    config = model.config
+    key_bytes = _fp8_index_bytes(model) or 2 * config.get("indexer_head_dim", 0)
+    return int(key_bytes // (config.get("index_kpool") or config.get("indexer_compress_ratio") or 1))
+
+
+def _ngram_state_bytes(model: Model) -> int:
+    """The convolution behind Qwen3.8's n-gram table, which every rank keeps whole."""
+    config = model.config
+    tokens = (config.get("ple_conv_kernel_size", 1) - 1) * config.get("ngram_size", 0) + model.speculative_tokens
+    return int(2 * config["hidden_size"] * config.get("hc_count", 0) * tokens)
 
 
 def _state_bytes(model: Model, kind: str) -> int:
@@ -132,6 +163,12 @@ def _state_bytes(model: Model, kind: str) -> int:
         width = 2 * config["linear_num_key_heads"] * config["linear_key_head_dim"] + values
         kernel, ssm = config["linear_conv_kernel_dim"], values * config["linear_key_head_dim"]
         ssm_dtype = config.get("mamba_ssm_dtype")
+    elif kind == DELTA_NET and config.keys() & {"linear_attn_config", "linear_num_heads"}:  # Kimi Delta Attention
+        linear = config.get("linear_attn_config", {})
+        size = linear.get("head_dim") or config["linear_head_dim"]
+        values = (linear.get("num_heads") or config["linear_num_heads"]) * size
+        kernel = linear.get("short_conv_kernel_size") or config["linear_conv_kernel_dim"]
+        width, ssm, ssm_dtype = 3 * values, values * size, "float32"
     elif kind == CONV:
         width, kernel, ssm, ssm_dtype = config["hidden_size"], config["conv_L_cache"], 0, None
     else:

@@ -8,17 +8,23 @@ from functools import cached_property
 from typing import Any
 
 from .._coerce import as_mapping
+from .measured import Measured
 
-# Where the version is unknown, the behaviour of this one is assumed.
-ASSUMED_VERSION = (0, 21)
+NEWEST_KNOWN = (0, 35)
+# Where the version is unknown, the first is assumed, or the second if the build cannot be that old.
+_ASSUMED_VERSION, _ASSUMED_LATE_VERSION = (0, 21), (0, 30)
+# The families whose layers share packed blocks, which came with 0.30.
+_PACKED_FAMILIES = ("glm5next", "qwen4exp")
+# A fork without tags numbers itself by its commits. Those of May 2026, the time of 0.21, had about 17,000.
+_LATE_COMMITS = 18000
 
-_NESTED = ("thinker_config", "text_config", "llm_config", "language_config")
+_NESTED = ("thinker_config", "text_config", "llm_config", "language_config", "transformer_layer_config")
 _OTHER_NAMES = {
     "hidden_size": ("n_embd", "d_model", "dim"),
     "max_position_embeddings": ("n_positions", "max_seq_len", "seq_length", "max_sequence_length"),
     "num_attention_heads": ("n_head", "n_heads", "num_heads"),
     "num_hidden_layers": ("n_layer", "n_layers", "num_layers"),
-    "num_key_value_heads": ("n_kv_heads", "num_kv_heads", "multi_query_group_num"),
+    "num_key_value_heads": ("n_kv_heads", "num_kv_heads", "multi_query_group_num", "num_attention_groups"),
     "layer_types": ("layers_block_type",),
     "rope_scaling": ("rope_parameters",),
     "mamba_num_heads": ("mamba_n_heads",),
@@ -40,10 +46,12 @@ _FAMILY_DEFAULTS: dict[str, dict[str, Any]] = {
         "num_key_value_heads": 4,
         "max_position_embeddings": 131072,
     },
+    "glm5next": {"linear_num_heads": 64, "linear_head_dim": 128, "linear_conv_kernel_dim": 4},
     "gptoss": {"sliding_window_pattern": 2, "sliding_window": 128, "head_dim": 64},
     "mistral": {"sliding_window_pattern": 0},
     "mixtral": {"sliding_window_pattern": 0},
     "phi3": {"sliding_window_pattern": 0},
+    "qwen4exp": {"hc_count": 4, "ngram_size": 3, "ple_conv_kernel_size": 4},
     "starcoder2": {"sliding_window_pattern": 0},
 }
 
@@ -59,9 +67,18 @@ class Model:
     concurrency: int | None = None
     accept_risk: bool = False
     generates: bool = True
+    draft_config: Mapping[str, Any] | None = None
+    draft_gib: float | None = None
+    measured: Measured | None = None
+    commits: int = 0  # the N of a version such as 0.1.devN
+
+    @property
+    def assumed_version(self) -> tuple[int, int]:
+        is_late = self.is_packed or self.commits >= _LATE_COMMITS
+        return self.version or (_ASSUMED_LATE_VERSION if is_late else _ASSUMED_VERSION)
 
     def since(self, major: int, minor: int) -> bool:
-        return (self.version or ASSUMED_VERSION) >= (major, minor)
+        return self.assumed_version >= (major, minor)
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -83,6 +100,20 @@ class Model:
         return _family(self.config)
 
     @property
+    def is_packed(self) -> bool:
+        return self.family in _PACKED_FAMILIES
+
+    @property
+    def is_compressed(self) -> bool:
+        """Whether config.json has DeepSeek V4's whole geometry."""
+        needed = {"compress_ratios", "head_dim", "index_head_dim", "num_hidden_layers", "sliding_window"}
+        return self.family == "deepseekv4" and needed <= self.config.keys() and 4 in self.config["compress_ratios"]
+
+    @property
+    def has_latent_cache(self) -> bool:
+        return self.is_compressed or bool(self.config.get("kv_lora_rank") and self.env.get("VLLM_MLA_DISABLE") != "1")
+
+    @property
     def tensor_parallel(self) -> int:
         return int(self.flags.get("tensor_parallel_size", 1))
 
@@ -95,12 +126,31 @@ class Model:
         return int(self.speculation.get("num_speculative_tokens") or 1) if self.speculation else 0
 
     @property
+    def draft_method(self) -> str:
+        """Where no method is given, vLLM reads it from the draft's name."""
+        name = str(self.speculation.get("method") or self.speculation.get("model") or "mtp").lower()
+        methods = ("ngram", "suffix", "eagle", "dflash", "dspark", "mtp")
+        return next((method for method in methods if method in name), "draft_model")
+
+    @property
     def drafter(self) -> str | None:
-        """ "mtp" for the model's own extra layer, "model" for a second model, None where drafts cost no memory."""
-        method = str(self.speculation.get("method") or self.speculation.get("model") or "mtp").lower()
-        if not self.speculation or "ngram" in method or method == "suffix":
+        """ "mtp" for layers in the model's own checkpoint, "model" for a second model, None for no memory."""
+        if not self.speculation or self.draft_method in ("ngram", "suffix"):
             return None
-        return "mtp" if method.endswith("mtp") else "model"
+        is_own = self.draft_method == "mtp" or (self.draft_method == "dspark" and not self.speculation.get("model"))
+        return "mtp" if is_own else "model"
+
+    @property
+    def draft_ranks(self) -> int:
+        return int(self.speculation.get("draft_tensor_parallel_size") or self.tensor_parallel)
+
+    @property
+    def drafts_in_parallel(self) -> bool:
+        return self.draft_method in ("dflash", "dspark") or bool(self.speculation.get("parallel_drafting"))
+
+    @property
+    def mtp_layers(self) -> int:
+        return int(self.config.get("mtp_num_hidden_layers") or self.config.get("num_nextn_predict_layers") or 1)
 
     @property
     def longest_context(self) -> int | None:

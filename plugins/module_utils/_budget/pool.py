@@ -22,6 +22,12 @@ class Pool:
     floor_gib: float
     cores: int
     assumed: bool = False  # no host was read
+    own_reserve: bool = False  # the user set the reserve
+
+    @property
+    def least_reserve_gib(self) -> float:
+        """What must be left even where the risk is accepted."""
+        return self.reserve_gib if self.own_reserve else 0.75 * self.reserve_gib
 
     @property
     def usable_gib(self) -> float:

@@ -21,6 +21,7 @@ def render(result: Assessment, gapless: Container[str]) -> str:
         f"Verdict: {result.verdict}\n{describe_pool(result.pool)}",
         table(header, rows),
         _bar(result),
+        *(["\n".join(map(_basis, result.models))] if result.models else []),
         *(wrap(reason) for reason in result.reasons),
         f"{LEGEND}\nSwitch says whether clients wait while a change restarts the model.",
     ]
@@ -61,6 +62,13 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def wrap(text: str) -> str:
     return textwrap.fill(text, _TEXT_WIDTH, initial_indent="* ", subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _basis(model: ModelForecast) -> str:
+    known = {"Measured on this host": model.measured, "Guessed": model.guessed}
+    parts = [f"{how}: {', '.join(figures)}." for how, figures in known.items() if figures]
+    rest = "The rest is computed." if parts else "Computed for a known architecture."
+    return f"{model.name}: {' '.join([*parts, rest])}"
 
 
 def _bar(result: Assessment) -> str:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from .._meminfo import GIB
 from .compilers import TYPICAL_JOB_GIB, max_jobs
 from .footprint import load_peak
 from .forecast import Forecast
+from .guess import OVERHEAD, REQUEST, WEIGHTS
 from .pool import UNIFIED, Pool
 
 FITS, RISKY, REFUSED = "fits", "risky", "refused"
@@ -45,6 +47,14 @@ class Plan:
 
     def peak(self, forecast: Forecast) -> tuple[float, str]:
         """All that the engine holds at the worst moment of its start, and what it is doing then."""
+        start = forecast.start
+        if start is None or start.lowest_available_gib is None:
+            return self._estimated_peak(forecast)
+        others_gib = sum(other.use_gib for other in self.forecasts) - forecast.use_gib
+        before_gib = start.available_before_gib or self.pool.usable_gib - others_gib
+        return max(0.0, before_gib - start.lowest_available_gib), "loading, as measured at its last start"
+
+    def _estimated_peak(self, forecast: Forecast) -> tuple[float, str]:
         peaks = [(forecast.use_gib, "allocating its KV cache"), load_peak(forecast.model, self.pool)]
         if self.pool.kind == UNIFIED:
             # Left to the role, a second job runs only where there is room for it.
@@ -66,20 +76,23 @@ class Plan:
         return Plan(replace(self.pool, available_gib=available_gib, running_gib=self.budgets_gib), self.forecasts)
 
     def problems(self) -> list[Problem]:
-        found = [problem for forecast in self.forecasts for problem in _own_problems(forecast)]
+        found = [problem for forecast in self.forecasts for problem in _own_problems(forecast, self.pool)]
         found += self._steady_problems()
-        return [*found, *self._peak_problems(steady_state_fits=all(problem.model for problem in found))]
+        is_too_large = any(problem.verdict == REFUSED and not problem.model for problem in found)
+        return [*found, *self._peak_problems(steady_state_fits=not is_too_large)]
 
     def _steady_problems(self) -> Iterator[Problem]:
         pool, budgets = self.pool, self.budgets_gib
-        shares = " + ".join(f"{f.model.name} {f.budget_gib:.1f}{_default_remark(f)}" for f in self.forecasts)
+        shares = " + ".join(f"{f.model.name} {f.budget_gib:.1f}{_remark(f)}" for f in self.forecasts)
         left = pool.usable_gib - sum(forecast.use_gib for forecast in self.forecasts)
+        firmly_left = pool.total_gib - sum(forecast.firm_gib for forecast in self.forecasts)
+        is_refused = firmly_left < pool.least_reserve_gib - 1e-9 or self.left_gib < -1e-9
         if self.left_gib < pool.reserve_gib - 1e-9:
             outcome = f"leaves {self.left_gib:.1f} of" if self.left_gib >= 0 else "exceeds all"
             reserve = f", and the host's reserve is {pool.reserve_gib:.1f} GiB" if pool.reserve_gib else ""
             text = f"A budget of {budgets:.1f} GiB ({shares}) {outcome} {pool.total_gib:.1f} GiB{reserve}."
-            yield Problem(REFUSED, "reserve", None, text)
-        elif budgets > pool.usable_gib or left < pool.floor_gib:
+            yield Problem(REFUSED if is_refused else RISKY, "reserve", None, text)
+        if not is_refused and (budgets > pool.usable_gib or left < pool.floor_gib):
             credit = f", counting {pool.running_gib:.1f} GiB from the running engines" if pool.running_gib else ""
             text = (
                 f"A budget of {budgets:.1f} GiB ({shares}) and the guard's floor of {pool.floor_gib:.1f} GiB need more "
@@ -93,7 +106,15 @@ class Plan:
         in_use = sum(forecast.use_gib for forecast in self.forecasts)
         for forecast in self.forecasts:
             peak, cause = self.peak(forecast)
-            lowest = self.pool.usable_gib - (in_use - forecast.use_gib) - peak
+            room = self.pool.usable_gib - (in_use - forecast.use_gib)
+            lowest = room - peak
+            measured_lowest = forecast.start.lowest_available_gib if forecast.start else None
+            if measured_lowest is not None and measured_lowest >= self.pool.floor_gib:
+                # A start that stayed above the floor brings no new risk. Its peak includes the API server,
+                # which `room` lacks too while the engine runs.
+                lowest = max(lowest, room - self._estimated_peak(forecast)[0])
+            elif measured_lowest is not None:
+                lowest = min(lowest, measured_lowest)
             # Where the steady state is too large, only a peak that a smaller budget would not mend is news.
             is_news = steady_state_fits or (
                 len(self.forecasts) == 1 and peak == load_peak(forecast.model, self.pool)[0]
@@ -110,34 +131,59 @@ def worst(problems: Sequence[Problem]) -> str:
     return max((problem.verdict for problem in problems), key=(FITS, RISKY, REFUSED).index, default=FITS)
 
 
-def _default_remark(forecast: Forecast) -> str:
+def _remark(forecast: Forecast) -> str:
     by_default = not (forecast.pinned or forecast.model.concurrency or "gpu_memory_utilization" in forecast.model.flags)
-    return f" at vLLM's default utilization of {forecast.flags['gpu_memory_utilization']}" if by_default else ""
+    default = f" at vLLM's default utilization of {forecast.flags['gpu_memory_utilization']}" if by_default else ""
+    offloaded = f" with {forecast.offloaded_gib:.1f} of offloaded KV cache" if forecast.offloaded_gib else ""
+    return default + offloaded
 
 
-def _own_problems(forecast: Forecast) -> Iterator[Problem]:
-    """The grounds on which vLLM would refuse to start."""
+def _own_problems(forecast: Forecast, pool: Pool) -> Iterator[Problem]:
+    """The grounds on which vLLM would refuse to start. Where it is not certain to, they are risks."""
     model = forecast.model
+    guessed = {guess.about for guess in forecast.guesses}
 
-    def refusal(kind: str, text: str) -> Problem:
-        return Problem(REFUSED, kind, model.name, f"{model.name}: {text}")
+    def problem(kind: str, text: str, is_certain: bool = True) -> Problem:
+        doubt = "" if is_certain else " That rests on a guess, so vLLM may start all the same."
+        return Problem(REFUSED if is_certain else RISKY, kind, model.name, f"{model.name}: {text}{doubt}")
 
-    if model.checkpoint_gib is None:
-        yield refusal("size", "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
+    if model.checkpoint_gib is None and WEIGHTS not in forecast.measured_figures:
+        yield problem("size", "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
+    if forecast.start:  # it did start with these flags
+        return
     heads = model.config.get("num_attention_heads")
     if heads and heads % model.tensor_parallel:
-        yield refusal("heads", f"its {heads} attention heads do not divide among {model.tensor_parallel} ranks.")
+        yield problem("heads", f"its {heads} attention heads do not divide among {model.tensor_parallel} ranks.")
     longest = max(model.longest_context or forecast.length, model.config.get("model_max_length", 0))
     if forecast.length > longest and model.env.get("VLLM_ALLOW_LONG_MAX_MODEL_LEN", "").lower() not in ("1", "true"):
-        yield refusal("context", f"max_model_len is {forecast.length}, and its config.json allows {longest}.")
+        text = f"max_model_len is {forecast.length}, and its config.json allows {longest}."
+        yield problem("context", text, REQUEST not in guessed)
+    for breach in forecast.breaches:
+        yield problem(breach.kind, breach.text, breach.is_certain and REQUEST not in guessed)
     if not forecast.holds_one_request:
-        fixed = f"{forecast.weights_gib:.1f} GiB of weights and about {forecast.overhead_gib:.1f} GiB of overhead"
-        budget, cache = f"its budget of {forecast.claim_gib:.1f} GiB", f"{forecast.kv.likely:.2f} GiB"
-        if forecast.pinned:
-            have = f"its KV cache is pinned at {cache}"
-        else:
-            have = (
-                f"{fixed} leave {cache} of {budget} as KV cache" if forecast.kv.likely else f"{fixed} exceed {budget}"
-            )
-        need = f", and one request of {forecast.length} tokens needs {forecast.request_gib:.2f} GiB"
-        yield refusal("cache", f"{have}{need if forecast.blocks else ''}.")
+        yield problem("cache", _shortage(forecast), _is_certainly_short(forecast, pool, guessed))
+    elif forecast.is_capped and REQUEST in guessed:
+        text = f"the reserve leaves room for {int(forecast.max_concurrency)} of its {model.concurrency} requests."
+        yield Problem(RISKY, "cache", model.name, f"{model.name}: by a guess that errs high, {text}")
+
+
+def _is_certainly_short(forecast: Forecast, pool: Pool, guessed: set[str]) -> bool:
+    if forecast.pinned:
+        return guessed <= {WEIGHTS, OVERHEAD}
+    if forecast.weights.low > forecast.claim_gib and WEIGHTS not in guessed:
+        return True
+    # On a GB10 the overhead differs by several GiB from one log to the next.
+    return not guessed and not (pool.kind == UNIFIED and forecast.is_enough(forecast.kv.high))
+
+
+def _shortage(forecast: Forecast) -> str:
+    fixed = f"{forecast.weights.likely:.1f} GiB of weights and about {forecast.overhead.likely:.1f} GiB of overhead"
+    budget, cache = f"its budget of {forecast.claim_gib:.1f} GiB", f"{forecast.kv.likely:.2f} GiB"
+    if forecast.pinned:
+        have = f"its KV cache is pinned at {cache}"
+    else:
+        have = f"{fixed} leave {cache} of {budget} as KV cache" if forecast.kv.likely else f"{fixed} exceed {budget}"
+    if forecast.blocks is None:
+        return f"{have}."
+    needed_gib = forecast.blocks.needed_for(1) * forecast.blocks.block_bytes / GIB
+    return f"{have}, and one request of {forecast.length} tokens needs {needed_gib:.2f} GiB."

@@ -12,7 +12,7 @@ def cases(name):
     return json.loads((Path(__file__).parent / "cases" / f"{name}.json").read_text())
 
 
-CONFIGS = {case["id"]: case["model_config"] for case in cases("kv_logs")}
+CONFIGS = {case["id"]: case["model_config"] for case in cases("kv_logs") + cases("new_kv_logs")}
 QWEN = cases("verdicts")[0]["models"][0]
 GPT_OSS = cases("verdicts")[2]["models"][0]
 LLAMA = {"name": "llama", "model_config": CONFIGS["rtx3090-llama31-8b-refused"], "checkpoint_gib": 14.96}

@@ -20,6 +20,13 @@ def test_one_request_takes_what_the_log_implies(case):
     assert logged["kv_gib"] / forecast_of(case)["request_gib"] == pytest.approx(logged["max_concurrency"], rel=0.02)
 
 
+@pytest.mark.parametrize("case", cases("new_kv_logs"), ids=by_id)
+def test_a_guessed_request_errs_high_but_not_wildly(case):
+    logged, forecast = case["logged"], forecast_of(case)
+    assert 0.98 <= forecast["request_gib"] * logged["max_concurrency"] / logged["kv_gib"] <= 1.35
+    assert forecast["basis"] == "guessed"
+
+
 @pytest.mark.parametrize("case", SIZED_ON_GB10, ids=by_id)
 def test_the_logged_cache_lies_in_a_narrow_range(case):
     low, high = forecast_of(case)["kv_gib_range"]
@@ -31,9 +38,9 @@ def test_the_median_error_of_the_cache_is_within_2_gib():
     assert statistics.median(errors) <= 2
 
 
-@pytest.mark.parametrize("case", cases("verdicts"), ids=by_id)
+@pytest.mark.parametrize("case", cases("verdicts") + cases("new_verdicts"), ids=by_id)
 def test_reported_deployments_get_their_verdict(case, tmp_path):
     result = plan(*case["models"], meminfo=meminfo(tmp_path, **case["host_gib"]))
     assert result["verdict"] in case["allowed_verdicts"]
-    assert bool(result["reasons"]) == (result["verdict"] != "fits")
+    assert (result["reasons"] == result["warnings"]) == (result["verdict"] == "fits")
     assert result["models"][0]["request_gib"] > 0

@@ -65,6 +65,8 @@ def test_mtp_adds_a_layer_to_sparse_mla():
         ("26.10", {}, 4096),
         ("0.26.0", {"async_scheduling": False}, 2048),
         ("0.1.dev1+g9759e3b06", {}, 2048),
+        ("0.1.dev16960+ga937d4b28", {}, 2048),
+        ("0.1.dev20800", {}, 4096),
         (None, {}, 2048),
     ],
 )
@@ -91,7 +93,7 @@ def test_layer_types_may_be_missing(model):
 
 @pytest.mark.parametrize(
     ("version", "caching", "states"),
-    [("0.21.0", None, 1), ("0.21.0", True, 2), ("0.28.0", None, 2), ("0.28.0", False, 1)],
+    [("0.21.0", None, 1), ("0.21.0", True, 2), ("0.28.0", None, 2), ("0.28.0", False, 1), ("0.33.0", None, 3)],
 )
 def test_gated_delta_net(version, caching, states):
     # vLLM logs this block size, 2096, for the model with an fp8 cache.

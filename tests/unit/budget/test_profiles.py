@@ -34,6 +34,27 @@ def test_each_profile_is_documented(name):
     assert f"`{name}`" in (SHIPPED.resolve().parents[2] / "docs" / "profiles.md").read_text()
 
 
+# By profile: the tokens in a block, and a block's bytes for each token. The first figure is in its source's log.
+HYBRIDS = {"qwen3.6-35b": (2096, 10 * 1024), "qwen3.6-27b": (1568, 16 * 2048), "nemotron-3-nano-30b": (4176, 6 * 512)}
+
+
+@pytest.mark.parametrize("caching", [{}, {"enable_prefix_caching": True}], ids=["as shipped", "prefix caching"])
+@pytest.mark.parametrize("name", PROFILES)
+def test_no_concurrency_breaks_a_limit_of_vllm(name, caching):
+    block, token_bytes = next((sizes for start, sizes in HYBRIDS.items() if name.startswith(start)), (0, 0))
+    assert bool(block) == bool({"linear_num_value_heads", "mamba_num_heads"} & PROFILES[name]["model_config"].keys())
+    for concurrency in range(1, 65):
+        (entry,) = resolved({"profile": name, "concurrency": concurrency, "vllm_args": caching})
+        result = plan(entry, total_gib=1024)  # where the host's size stands in the way of none
+        flags = result["models"][0]["vllm_args"]
+        sequences, batch = flags.get("max_num_seqs", 256), flags.get("max_num_batched_tokens", 2048)
+        assert result["verdict"] == "fits"
+        assert concurrency <= sequences <= batch
+        if block:
+            assert sequences <= flags["kv_cache_memory_bytes"] // (block * token_bytes)
+            assert batch >= block or not flags.get("enable_prefix_caching")
+
+
 def test_the_field_reports_qwen_is_exact():
     reported = """--tensor-parallel-size 1 --gpu-memory-utilization 0.70 --max-model-len 32768 --kv-cache-dtype fp8
         --max-num-batched-tokens 8192 --enable-prefix-caching --trust-remote-code --enable-auto-tool-choice

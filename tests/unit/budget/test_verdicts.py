@@ -49,8 +49,77 @@ def test_vllms_own_default_is_judged_and_named(version, default):
 def test_the_reserve_is_a_quarter_of_a_small_host_unless_it_is_given():
     small = varied(LLAMA, {UTILIZATION: 0.75, "max_model_len": 4096})
     assert plan(small, total_gib=64)["verdict"] != "refused"
-    assert plan(varied(small, {UTILIZATION: 0.76}), total_gib=64)["verdict"] == "refused"
+    assert plan(varied(small, {UTILIZATION: 0.76}), total_gib=64)["verdict"] == "risky"
+    assert plan(varied(small, {UTILIZATION: 0.82}), total_gib=64)["verdict"] == "refused"
     assert plan(varied(QWEN, {UTILIZATION: 0.8}), reserve_gib="26 GiB")["verdict"] == "refused"
+
+
+def test_vllms_own_recipe_is_a_risk_with_two_ways_round():
+    recipe = varied(QWEN, {UTILIZATION: 0.85})
+    with pytest.raises(SparkedgeError, match=r"(?s)'risky'.*accept_risk.*spark_vllm_reserve_gib"):
+        plan(recipe, enforce=True)
+    assert plan(varied(recipe, accept_risk=True), enforce=True)["verdict"] == "risky"
+    assert plan(recipe, reserve_gib=18)["verdict"] == "fits"
+    assert plan(recipe, reserve_gib=20)["verdict"] == "refused"
+
+
+def test_a_touched_reserve_does_not_hide_a_busy_host(tmp_path):
+    host = meminfo(tmp_path, MemTotal=GB10_GIB, MemAvailable=100)
+    assert plan(varied(QWEN, {UTILIZATION: 0.85}), meminfo=host)["verdict"] == "refused"
+
+
+@pytest.mark.parametrize(
+    ("flags", "keys", "verdict"),
+    [
+        ({UTILIZATION: 0.5}, {}, "risky"),
+        ({UTILIZATION: 0.5, "kv_cache_memory_bytes": "8G"}, {}, "risky"),
+        ({}, {"concurrency": 8}, "risky"),
+        ({UTILIZATION: 0.9}, {}, "refused"),
+        ({UTILIZATION: 0.1}, {}, "refused"),
+    ],
+)
+def test_a_guess_never_refuses_and_the_rest_stays_firm(flags, keys, verdict):
+    novel = varied(LLAMA, {"max_model_len": 65536, **flags}, model_config={"model_type": "novel"}, **keys)
+    result = plan(novel)
+    assert (result["verdict"], result["models"][0]["basis"]) == (verdict, "guessed")
+    assert "Guessed: request size" in result["report"]
+    assert verdict == "refused" or result["host_left_gib"] >= 20
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict", "basis"), [("0.21.0", "refused", "computed"), (None, "risky", "guessed")]
+)
+def test_an_unknown_version_is_a_guess_where_versions_differ(version, verdict, basis):
+    (entry,) = plan(varied(GPT_OSS, {"kv_cache_memory_bytes": "1G"}, vllm_version=version))["models"]
+    assert (entry["verdict"], entry["basis"]) == (verdict, basis)
+    assert plan(varied(LLAMA, vllm_version=version))["models"][0]["basis"] == "computed"
+
+
+def test_a_cache_that_a_low_overhead_would_allow_is_a_risk():
+    assert [plan(varied(QWEN, {UTILIZATION: share}))["verdict"] for share in (0.3, 0.33)] == ["refused", "risky"]
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [{"kv_offloading_size": 16}, {"kv_transfer_config": {"kv_connector_extra_config": {"cpu_bytes_to_use": 2**34}}}],
+)
+def test_an_offloaded_cache_comes_from_the_same_pool(flags):
+    model = varied(LLAMA, {UTILIZATION: 0.5, **flags})
+    assert plan(model)["host_left_gib"] == pytest.approx(GB10_GIB / 2 - 16, abs=0.01)
+    assert plan(varied(model, nodes=["a", "b"]))["host_left_gib"] == pytest.approx(GB10_GIB / 2 - 8, abs=0.01)
+    assert plan(model, vram_gib=80)["host_left_gib"] == 40
+    assert plan(varied(model, {UTILIZATION: 0.76}))["verdict"] == "risky"
+
+
+def test_instanttensor_takes_from_the_cache():
+    plain, fast = (plan(varied(QWEN, {"load_format": name}))["models"][0] for name in ("auto", "instanttensor"))
+    assert plain["kv_gib"] - fast["kv_gib"] == pytest.approx(4.4, abs=0.01)
+    assert fast["guessed"] == ["overhead"]
+
+
+def test_quantization_at_load_time_is_not_refused_for_its_checkpoints_size():
+    large = varied(LLAMA, {UTILIZATION: 0.8, "max_model_len": 8192}, checkpoint_gib=130)
+    assert (plan(large)["verdict"], plan(varied(large, {"quantization": "fp8"}))["verdict"]) == ("refused", "risky")
 
 
 def test_a_full_page_cache_is_no_shortage(tmp_path):
@@ -193,6 +262,9 @@ MISFITS = {
     "both too small": ([varied(m, {UTILIZATION: 0.1}) for m in (QWEN, LLAMA)], {}, "gpu_memory_utilization"),
     "refused and risky": ([varied(GPT_OSS, {UTILIZATION: 0.9})], {}, "tensor_parallel_size: 2"),
     "larger than a Spark": ([varied(QWEN, checkpoint_gib=130)], {}, "2 Sparks"),
+    "offloaded": ([varied(QWEN, {"kv_offloading_size": 64})], {}, "kv_offloading_size: null"),
+    "sequences": ([varied(SIZED_BY_USERS, {"max_num_seqs": 256}, concurrency=8)], {}, "max_num_seqs: 44"),
+    "batch": ([varied(QWEN, {"max_num_batched_tokens": 2048})], {}, "max_num_batched_tokens: 4096"),
     "odd heads": ([varied(SMOLLM2, {"tensor_parallel_size": 2})], {}, "tensor_parallel_size: 1"),
 }
 
@@ -209,8 +281,8 @@ def test_the_suggested_changes_do_fit(models, host, advice):
 
 
 def test_the_suggestion_is_the_smallest():
-    assert plan(varied(QWEN, {UTILIZATION: 0.84}))["verdict"] == "refused"
-    assert plan(varied(SIZED_BY_USERS, concurrency=137))["verdict"] == "refused"
+    assert plan(varied(QWEN, {UTILIZATION: 0.84}))["verdict"] != "fits"
+    assert plan(varied(SIZED_BY_USERS, concurrency=137))["verdict"] != "fits"
 
 
 def test_a_hopeless_case_says_so(tmp_path):
