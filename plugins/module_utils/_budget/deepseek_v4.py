@@ -37,7 +37,6 @@ def lay_out_compressed(draft: Counter[Layer], model: Model, pool: Pool, length: 
     # A layer keeps one row for every 4 or every 128 tokens. The first sort also has an indexer.
     fine, index, coarse = _page(4, row), _page(4, index_row), _page(128, row)
     full_bytes = ratios[4] * (fine + index) + ratios[128] * coarse
-    full_bytes += _BLOCK_TOKENS * sum(layer.token_bytes * count for layer, count in draft.items())
     windows = (
         _Window(config["num_hidden_layers"] + _own_draft_layers(model), config["sliding_window"], 64, fine),
         _Window(ratios[4], 8, 4, fine + index),  # the tokens that wait to be compressed
@@ -54,7 +53,8 @@ def lay_out_compressed(draft: Counter[Layer], model: Model, pool: Pool, length: 
     def pages(window: _Window) -> int:
         return math.ceil(min(window.tokens - 1 + in_flight, length) / window.block_tokens) + 1
 
-    full_pages = math.ceil(length / _BLOCK_TOKENS)
+    draft_bytes = length * sum(layer.token_bytes * count for layer, count in draft.items())  # as full attention
+    full_pages = math.ceil(length / _BLOCK_TOKENS) + math.ceil(draft_bytes / full_bytes)
     taken = full_pages + sum(groups(window) * pages(window) for window in windows)
     if model.since(0, 27):
         return Blocks(full_bytes, taken, _BLOCK_TOKENS)

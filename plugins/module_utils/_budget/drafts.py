@@ -10,8 +10,8 @@ from .layers import SLIDING, Layer, count_layers
 from .model import Model
 
 # The layers and KV heads of the usual published drafts of each method, with heads of 128 values.
-_USUAL_SHAPES = {
-    "eagle": ((1, 8), (1, 32)),
+_USUAL_SHAPES: dict[str, tuple[tuple[int, int], ...]] = {
+    "eagle": ((1, 8),),
     "dflash": ((5, 8), (6, 8), (8, 4)),
     "dspark": ((5, 8), (6, 8), (8, 4)),
     "draft_model": ((28, 8),),
@@ -28,6 +28,8 @@ def draft_layers(model: Model, guesses: list[Guess]) -> list[Counter[Layer]]:
             Guess(REQUEST, "the draft model is unknown, so it is counted as the largest usual one; give `draft_config`")
         )
         shapes = _USUAL_SHAPES.get(model.draft_method, _USUAL_SHAPES["draft_model"])
+        if model.draft_method == "eagle":  # often shaped like a layer of its target
+            shapes += ((1, model.config.get("num_key_value_heads", 8)),)
         configs = [{"num_hidden_layers": n, "num_attention_heads": heads, "head_dim": 128} for n, heads in shapes]
     # The format of a latent cache does not apply to a draft's plain attention.
     inherited = "auto" if model.has_latent_cache else model.flags.get("kv_cache_dtype", "auto")

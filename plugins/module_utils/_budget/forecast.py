@@ -109,14 +109,25 @@ def forecast(model: Model, pool: Pool) -> Forecast:
     asked = model.flags.get("max_model_len", AUTO)
     length = (model.longest_context or _FALLBACK_LENGTH) if asked == AUTO else asked
     result = _within_limits(model, pool, length)
-    if model.flags.get("max_model_len") == AUTO:  # vLLM shortens the context until one request fits
-        while not result.holds_one_request and result.length > 256:
-            result = _within_limits(model, pool, result.length * 63 // 64)
+    if model.flags.get("max_model_len") == AUTO and not result.holds_one_request:
+        result = _longest_that_fits(model, pool, length)
     return _corrected(result, model.measured, pool) if model.measured else result
 
 
 def default_utilization(model: Model) -> float:
     return 1.0 if model.since(0, 34) else 0.92 if model.since(0, 20) else 0.9
+
+
+def _longest_that_fits(model: Model, pool: Pool, length: int) -> Forecast:
+    """With `auto`, vLLM shortens the context until one request fits."""
+    lengths = [length]
+    while lengths[-1] > 256:
+        lengths.append(lengths[-1] * 63 // 64)
+    while len(lengths) > 1:
+        half = len(lengths) // 2
+        fits = _within_limits(model, pool, lengths[half - 1]).holds_one_request
+        lengths = lengths[:half] if fits else lengths[half:]
+    return _within_limits(model, pool, lengths[0])
 
 
 def _within_limits(model: Model, pool: Pool, length: int) -> Forecast:

@@ -87,12 +87,13 @@ class Plan:
         left = pool.usable_gib - sum(forecast.use_gib for forecast in self.forecasts)
         firmly_left = pool.total_gib - sum(forecast.firm_gib for forecast in self.forecasts)
         is_refused = firmly_left < pool.least_reserve_gib - 1e-9 or self.left_gib < -1e-9
-        if self.left_gib < pool.reserve_gib - 1e-9:
+        is_short = budgets > pool.usable_gib or left < pool.floor_gib
+        if is_refused or (self.left_gib < pool.reserve_gib - 1e-9 and not is_short):
             outcome = f"leaves {self.left_gib:.1f} of" if self.left_gib >= 0 else "exceeds all"
             reserve = f", and the host's reserve is {pool.reserve_gib:.1f} GiB" if pool.reserve_gib else ""
             text = f"A budget of {budgets:.1f} GiB ({shares}) {outcome} {pool.total_gib:.1f} GiB{reserve}."
             yield Problem(REFUSED if is_refused else RISKY, "reserve", None, text)
-        if not is_refused and (budgets > pool.usable_gib or left < pool.floor_gib):
+        elif is_short:
             credit = f", counting {pool.running_gib:.1f} GiB from the running engines" if pool.running_gib else ""
             text = (
                 f"A budget of {budgets:.1f} GiB ({shares}) and the guard's floor of {pool.floor_gib:.1f} GiB need more "

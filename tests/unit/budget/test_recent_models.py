@@ -57,6 +57,12 @@ def test_deepseek_v4_gets_the_cache_that_vllm_asks_for(version, block_bytes):
     assert 1 <= flags["kv_cache_memory_bytes"] / (blocks * block_bytes) < 1.002
 
 
+def test_a_separate_draft_adds_only_its_own_layers_to_deepseek_v4():
+    alone = varied(DEEPSEEK, {"max_model_len": 32768}, vllm_version="0.32.0", draft_config=DRAFT)
+    drafted = forecast(alone, {"speculative_config": {"method": "dflash", "model": "org/draft"}})
+    assert drafted["request_gib"] - forecast(alone)["request_gib"] == pytest.approx(32768 * 5 * 4096 / GIB, abs=0.002)
+
+
 def test_glm_5_3_has_the_pages_that_its_owners_logged():
     """Reederey87/glm53-flash-exl3-2x-dgx-spark#28: 280 blocks of 3,584 tokens, and four groups of nine states."""
     drafts = {"speculative_config": {"method": "ngram", "num_speculative_tokens": 7}}
