@@ -19,8 +19,9 @@ GB10_GIB = 121.69
 
 
 class Score(NamedTuple):
-    within_2_percent: int
+    ratios: list[float]
     median_error_gib: float
+    is_inside_ranges: bool
 
 
 def ours(case: dict[str, Any]) -> dict[str, Any]:
@@ -77,12 +78,9 @@ def ask_sparkrun(cases: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list(json.loads(answer.stdout))
 
 
-def concurrency_ratio(case: dict[str, Any], estimate: dict[str, Any]) -> float:
-    """The concurrency that the estimate gives for the logged cache, over the logged concurrency."""
-    logged = case["logged"]
-    return (
-        float(logged["kv_gib"] / estimate["request_gib"] / logged["max_concurrency"]) if estimate["request_gib"] else 0
-    )
+def request_ratio(case: dict[str, Any], estimate: dict[str, Any]) -> float:
+    """The estimate for one request, over what the log implies."""
+    return float((estimate["request_gib"] or 0) * case["logged"]["max_concurrency"] / case["logged"]["kv_gib"])
 
 
 def cache_error(case: dict[str, Any], estimate: dict[str, Any]) -> float | None:
@@ -90,37 +88,48 @@ def cache_error(case: dict[str, Any], estimate: dict[str, Any]) -> float | None:
     return estimate["kv_gib"] - case["logged"]["kv_gib"] if is_sized else None
 
 
-def score(cases: list[dict[str, Any]], estimates: list[dict[str, Any]]) -> Score:
+def summarise(who: str, cases: list[dict[str, Any]], estimates: list[dict[str, Any]]) -> Score:
+    ratios = list(map(request_ratio, cases, estimates))
     errors = [abs(error) for error in map(cache_error, cases, estimates) if error is not None]
-    return Score(
-        sum(abs(ratio - 1) <= 0.02 for ratio in map(concurrency_ratio, cases, estimates)), statistics.median(errors)
+    print(
+        f"{who}: {sum(abs(ratio - 1) <= 0.02 for ratio in ratios)} of {len(ratios)} requests within 2%, "
+        f"{sum(ratio < 0.98 for ratio in ratios)} too low, from {min(ratios):.2f} to {max(ratios):.2f}; "
+        f"median KV error {statistics.median(errors):.1f} GiB"
     )
+    ranges = [
+        (one["kv_gib_range"], case["logged"]["kv_gib"])
+        for case, one in zip(cases, estimates)
+        if "kv_gib_range" in one and cache_error(case, one) is not None
+    ]
+    inside = sum(low <= logged <= high for (low, high), logged in ranges)
+    widest = max((high - low for (low, high), _ in ranges), default=0)
+    if ranges:
+        print(f"{who}: logged KV inside the range for {inside} of {len(ranges)}; widest range {widest:.1f} GiB")
+    return Score(ratios, statistics.median(errors), inside == len(ranges) and widest <= 12)
 
 
 def main() -> int:
     sys.path.insert(0, str(ROOT / "collections"))
-    cases = json.loads((CASES / "kv_logs.json").read_text())
+    known = compare("kv_logs", "Architectures and versions that the forecast knows")
+    recent = compare("new_kv_logs", "Recent models, mostly on forks, where it guesses")
+    met = all(abs(ratio - 1) <= 0.02 for ratio in known.ratios) and min(recent.ratios) >= 0.98
+    return 0 if met and known.median_error_gib <= 2 and known.is_inside_ranges else 1
+
+
+def compare(name: str, title: str) -> Score:
+    cases = json.loads((CASES / f"{name}.json").read_text())
     own, peer = [ours(case) for case in cases], ask_sparkrun(cases)
 
-    print(f"{'':32}{'concurrency / logged':>22}{'KV cache - logged, GiB':>26}")
+    print(f"\n{title}\n{'':32}{'request / logged':>22}{'KV cache - logged, GiB':>26}")
     print(f"{'case':32}{'ours':>11}{'sparkrun':>11}{'ours':>15}{'sparkrun':>11}")
     for case, *pair in zip(cases, own, peer):
-        ratios = "".join(f"{concurrency_ratio(case, estimate):11.3f}" for estimate in pair)
+        ratios = "".join(f"{request_ratio(case, estimate):11.3f}" for estimate in pair)
         errors = "".join(f"{error:+11.1f}" for one in pair if (error := cache_error(case, one)) is not None)
         print(f"{case['id']:32}{ratios}    {errors}".rstrip())
 
-    mine, theirs = score(cases, own), score(cases, peer)
-    ranges = [(one["kv_gib_range"], case) for case, one in zip(cases, own) if cache_error(case, one) is not None]
-    inside = sum(low <= case["logged"]["kv_gib"] <= high for (low, high), case in ranges)
-    widest = max(high - low for (low, high), _ in ranges)
-    print(f"\nWithin 2%: {mine.within_2_percent} of {len(cases)}; sparkrun {PEER_VERSION}: {theirs.within_2_percent}")
-    print(
-        f"Median KV error: {mine.median_error_gib:.1f} GiB; sparkrun: {theirs.median_error_gib:.1f} GiB "
-        f"(ratio {mine.median_error_gib / theirs.median_error_gib:.2f})"
-    )
-    print(f"Logged KV inside our range: {inside} of {len(ranges)}; widest range {widest:.1f} GiB")
-    met = mine.within_2_percent == len(cases) and mine.median_error_gib <= 2 and inside == len(ranges) and widest <= 12
-    return 0 if met else 1
+    print()
+    summarise(f"sparkrun {PEER_VERSION}", cases, peer)
+    return summarise("ours", cases, own)
 
 
 if __name__ == "__main__":

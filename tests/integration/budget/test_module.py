@@ -17,3 +17,9 @@ def test_a_refusal_fails_the_task_and_keeps_the_figures(run_module):
     assert result["failed"]
     assert "gpu_memory_utilization: 0.83" in result["msg"]
     assert result["models"][0]["max_concurrency"] > 1
+
+
+def test_a_measure_typed_as_text_clears_an_estimated_peak(run_module):
+    model = varied(GPT_OSS, measured='{"weights_gib": "65.9 GiB", "lowest_available_gib": "21"}')
+    result = run_module("unified_memory_budget", {"models": [model], "total_gib": 121.69})
+    assert (result["verdict"], result["models"][0]["measured"]) == ("fits", ["weights", "peak"])
