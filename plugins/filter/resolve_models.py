@@ -11,7 +11,8 @@ author:
   - sparkedge.inference maintainers (@sparkedge)
 description:
   - Turns the entries of C(spark_vllm_models), as people type them, into whole descriptions with typed values.
-  - An entry's flags and variables override those of its profile, and V(null) removes one.
+  - An entry's flags and variables override those of its C(profile), C(recipe) or C(command), and V(null) removes one.
+  - A recipe is an eugr, sparkrun or NVIDIA file on the controller. Neither it nor a command is given to a shell.
   - Fails on an unknown key, a repeated name, an empty list, and a flag or variable that the role manages.
 positional: profile_dirs
 options:
@@ -38,6 +39,8 @@ _value:
     - For each entry C(name), C(served_names), C(profile), C(repo), C(path), C(revision), C(image), C(task),
       C(vllm_args), C(env), C(concurrency), C(accept_risk), C(port), C(nodes), C(chat_template), C(extra_files),
       C(vllm_version), C(model_config), C(checkpoint_gib) and C(published_speed). What is unset is V(null).
+    - Also C(mounts), C(security_options) and a recipe's packed C(mods); C(dropped), which lists what a recipe or
+      command had that the engine does not get; and C(obstacles), the reasons why the preflight would refuse it.
   type: list
   elements: dict
 """
@@ -48,13 +51,12 @@ from ansible.errors import AnsibleFilterError
 
 from ..module_utils._errors import SparkedgeError
 from ..module_utils._model.wire import Wire
-from ..module_utils._settings.models import resolve_models
-from ..plugin_utils._profiles import load_profiles, parse_entries
+from ..plugin_utils._profiles import read_entries
 
 
 def _resolve_models(entries: object, profile_dirs: object = None) -> list[Wire]:
     try:
-        return [entry.to_wire() for entry in resolve_models(parse_entries(entries), load_profiles(profile_dirs))]
+        return [entry.to_wire() for entry in read_entries(entries, profile_dirs)]
     except SparkedgeError as error:
         message = str(error)
     raise AnsibleFilterError(message)  # outside the handler, where Ansible would print the message twice

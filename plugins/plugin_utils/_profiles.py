@@ -10,8 +10,15 @@ import yaml
 
 from ..module_utils._coerce import as_list, as_text, parse_literal
 from ..module_utils._errors import SparkedgeError
+from ..module_utils._model.entry import Entry
+from ..module_utils._settings.models import resolve_models
 
 SHIPPED = Path(__file__).parents[2] / "roles" / "spark_vllm" / "profiles"
+
+
+def read_entries(entries: object, profile_dirs: object = None) -> list[Entry]:
+    """spark_vllm_models as it is typed, laid over its profiles, recipes and commands."""
+    return resolve_models(parse_entries(entries), load_profiles(profile_dirs), parse_yaml)
 
 
 def load_profiles(folders: object = None) -> dict[str, Any]:
@@ -33,6 +40,8 @@ def parse_entries(entries: object) -> object:
     if not isinstance(entries, str):
         return entries
     text = re.sub(r"(?m)^\s*(```|//).*$", "", entries.lstrip("\ufeff")).replace("\xa0", " ")
+    if re.match(r"\s*(\$ )?(sudo )?(docker run|vllm serve) ", text):
+        return [{"command": text}]
     if not re.search(r"^\s*[-\[{]|:\s", text):
         return text  # profiles or repositories by name alone
     try:

@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
+from .._errors import SparkedgeError
 from .task import GENERATE
 from .wire import Wire, build, digest
 
 # These describe the model or judge its plan. The engine is the same whatever they say.
-_NOT_THE_ENGINE = ("accept_risk", "checkpoint_gib", "model_config", "profile", "published_speed", "vllm_version")
+_NOT_THE_ENGINE = (
+    "accept_risk",
+    "checkpoint_gib",
+    "dropped",
+    "model_config",
+    "obstacles",
+    "profile",
+    "published_speed",
+    "vllm_version",
+)
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,27 @@ class ExtraFile:
     url: str
     sha256: str
     name: str
+
+
+@dataclass(frozen=True)
+class Mount:
+    """Always read-only."""
+
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Mods:
+    """A recipe's scripts, to be run once in its image."""
+
+    FOLDER: ClassVar[str] = "/workspace/mods"  # where both eugr's launcher and sparkrun put them
+    SCRIPT: ClassVar[str] = ".apply.sh"  # runs them all, and prints STEP and a name before each
+    STEP: ClassVar[str] = "Applying "
+
+    names: list[str]
+    sha256: str  # of the tar file, since another zlib may compress it to other bytes
+    archive: str = field(compare=False, repr=False)  # that file, gzipped, in base64
 
 
 @dataclass(frozen=True)
@@ -35,6 +66,11 @@ class Entry:
     nodes: list[str] = field(default_factory=list)
     chat_template: str | None = None
     extra_files: list[ExtraFile] = field(default_factory=list)
+    mods: Mods | None = None
+    mounts: list[Mount] = field(default_factory=list)
+    security_options: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)  # what its recipe or command had, and the engine does not get
+    obstacles: list[str] = field(default_factory=list)  # why that recipe or command cannot be deployed as it is
     accept_risk: bool = False
     profile: str | None = None
     vllm_version: str | None = None
@@ -44,7 +80,13 @@ class Entry:
 
     @classmethod
     def from_wire(cls, wire: Wire) -> Entry:
-        return build(cls, wire, extra_files=[build(ExtraFile, file) for file in wire.get("extra_files", ())])
+        return build(
+            cls,
+            wire,
+            extra_files=[build(ExtraFile, file) for file in wire.get("extra_files", ())],
+            mods=build(Mods, wire["mods"]) if wire.get("mods") else None,
+            mounts=[build(Mount, mount) for mount in wire.get("mounts", ())],
+        )
 
     def to_wire(self) -> Wire:
         return asdict(self)
@@ -53,7 +95,8 @@ class Entry:
     def fingerprint(self) -> str:
         """What the engine is asked to be. A key at its default is left out, so that a new key changes no old one."""
         defaults = Entry(name="").to_wire()
-        asked = {key: value for key, value in self.to_wire().items() if value != defaults[key]}
+        wire = {**self.to_wire(), "mods": self.mods and self.mods.sha256}
+        asked = {key: value for key, value in wire.items() if value != defaults[key]}
         return digest({key: value for key, value in asked.items() if key not in _NOT_THE_ENGINE})
 
     @property
@@ -64,6 +107,10 @@ class Entry:
     def include(self) -> list[str]:
         """Patterns for the repository's files that only these flags need."""
         return ["consolidated*"] if self.vllm_args.get("load_format") == "mistral" else []
+
+    def refuse_obstacles(self) -> None:
+        if self.obstacles:
+            raise SparkedgeError("\n".join([f"{self.name} cannot be deployed as it is:", *self.obstacles]))
 
     def runs_on(self, host: str) -> bool:
         return not self.nodes or host in self.nodes

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import Any
 
 from .._coerce import as_mapping, as_text, reject_unknown
 from .._errors import SparkedgeError
-from .._model.entry import ExtraFile
+from .._model.entry import ExtraFile, Mount
 from .._model.task import TASKS
 
 
@@ -55,6 +56,21 @@ def as_chat_template(value: object, name: str) -> str:
             f"{name} must be the template's text. Read a file with lookup('ansible.builtin.file', ...)."
         )
     return "".join(str(value))  # a plain string, so that Ansible does not render the template itself
+
+
+def as_mount(value: object, name: str) -> Mount:
+    mount = re.fullmatch(r"(/[^:]*):(/[^:]+)(:ro)?", as_text(value, f"Each of {name}"))
+    if not mount:
+        raise SparkedgeError(f"{name} has '{value}'. Write /path/on/the/spark:/path/in/the/engine; it is read-only.")
+    return Mount(posixpath.normpath(mount[1]), posixpath.normpath(mount[2]))
+
+
+def as_security_option(value: object, name: str) -> str:
+    """Docker takes a colon for the equals sign too."""
+    option = re.sub(r"^([\w-]+):", r"\1=", as_text(value, f"Each of {name}"))
+    if not re.fullmatch(r"(apparmor|label|seccomp|systempaths)=\S+|no-new-privileges(=\w+)?", option):
+        raise SparkedgeError(f"{name} has '{option}', which is no security option such as seccomp=unconfined.")
+    return option
 
 
 def as_extra_file(item: object, where: str) -> ExtraFile:

@@ -15,13 +15,17 @@ from .._errors import SparkedgeError
 
 AUTO = -1  # vLLM's max_model_len for "as long as fits"
 SIZING_FLAGS = ("gpu_memory_utilization", "kv_cache_memory_bytes")
+PARALLEL_SIZES = ("tensor_parallel_size", "pipeline_parallel_size", "data_parallel_size")
+GB10_GIB = 121.7
 
 _SPELLINGS = {
+    "ac": "attention_config",
     "cc": "compilation_config",
     "dcp": "decode_context_parallel_size",
     "dp": "data_parallel_size",
     "ep": "enable_expert_parallel",
     "kv_cache_memory": "kv_cache_memory_bytes",  # the abbreviation that vLLM's own log recommends
+    "o": "optimization_level",
     "pp": "pipeline_parallel_size",
     "q": "quantization",
     "sc": "speculative_config",
@@ -47,8 +51,10 @@ def clean_flags(flags: object, where: str) -> dict[str, Any]:
     """Underscore names with typed values, from a mapping, its JSON text or a command line. None means "remove"."""
     cleaned: dict[str, Any] = {}
     for typed_name, typed_value in _pairs(flags, where):
-        name, *inner = typed_name.strip().lstrip("-").split(".")
-        name = _name(name, where)
+        if level := re.fullmatch(r"-*O([0-3])", typed_name.strip()):
+            typed_name, typed_value = "O", None if typed_value is None else int(level[1])
+        name, *inner = spell_out(typed_name).split(".")
+        _check_name(name, typed_name, where)
         label = f"{where}.{name}"
         if name.startswith("no_"):
             name, value = name[3:], None if typed_value is None else not as_bool(typed_value, label)
@@ -62,6 +68,13 @@ def clean_flags(flags: object, where: str) -> dict[str, Any]:
         if target.setdefault(last, value) != value:
             raise SparkedgeError(f"{where} sets {name} twice, to different values. Keep one.")
     return cleaned
+
+
+def spell_out(typed: str) -> str:
+    """A flag's long name with underscores, and after a dot any key inside it."""
+    flag, dot, inner = typed.strip().lstrip("-").partition(".")
+    name = "cc" if flag == "O" and dot else flag.lower().replace("-", "_")  # -O.mode is the older -cc.mode
+    return flag if re.fullmatch("O[0-3]", flag) else _SPELLINGS.get(name, name) + dot + inner
 
 
 def to_argv(vllm_args: Mapping[str, Any]) -> list[str]:
@@ -85,10 +98,12 @@ def _word(value: object) -> str:
 
 
 def _pairs(flags: object, where: str) -> Iterator[tuple[str, Any]]:
+    if re.match(r"\W*(vllm\W+serve|docker\W+run|python[\d.]*\W+m)\b", str(flags)):
+        raise SparkedgeError(f"{where} is a whole command. Give it as the entry's `command`.")
     if isinstance(flags, str) and flags.lstrip().startswith("["):
         flags = parse_literal(flags.strip(), where)
     if isinstance(flags, str) and flags.lstrip().startswith("-"):
-        yield from _command_line(_split(flags, where), where)
+        yield from split_flags(_split(flags, where), where)
     elif isinstance(flags, (list, tuple)):
         words: list[str] = []
         for item in flags:
@@ -98,7 +113,7 @@ def _pairs(flags: object, where: str) -> Iterator[tuple[str, Any]]:
                 words += (
                     _split(item, where) if isinstance(item, str) and re.match(r"-[\w.-]+\s", item) else [_word(item)]
                 )
-        yield from _command_line(words, where)
+        yield from split_flags(words, where)
     else:
         yield from as_mapping(flags, where).items()
 
@@ -110,7 +125,8 @@ def _split(line: str, where: str) -> list[str]:
         raise SparkedgeError(f"{where} is not a whole command line: {error}.") from error
 
 
-def _command_line(words: Sequence[str], where: str) -> Iterator[tuple[str, Any]]:
+def split_flags(words: Sequence[str], where: str) -> Iterator[tuple[str, Any]]:
+    """Each flag as it is typed, with its value, its values, or True."""
     flags: list[list[str]] = []
     for word in words:
         if re.match(r"--?[A-Za-z]", word):
@@ -123,18 +139,20 @@ def _command_line(words: Sequence[str], where: str) -> Iterator[tuple[str, Any]]
         yield name, values if len(values) > 1 else values[0] if values else True
 
 
-def _name(typed: str, where: str) -> str:
-    name = typed.lower().replace("-", "_")
+def _check_name(name: str, typed: str, where: str) -> None:
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-        start = re.split(r"[=\s]", typed)[0]  # what follows may be a secret
+        start = re.split(r"[=\s]", typed.strip().lstrip("-"))[0]  # what follows may be a secret
         raise SparkedgeError(f"{where} has a key, '{start}...', that is not a flag's name. Write 'name: value'.")
-    name = _SPELLINGS.get(name, name)
+    if name == "gpu_memory_utilization_gb":
+        raise SparkedgeError(
+            f"{where} has {name}, a flag of eugr's patched vLLM that the memory forecast cannot follow. "
+            f"Set gpu_memory_utilization to that many GiB divided by {GB10_GIB}, or set `concurrency`."
+        )
     if name not in _DECIDE_MEMORY:
         near = difflib.get_close_matches(name, _DECIDE_MEMORY, n=1, cutoff=0.86)
         near += [known for known in _DECIDE_MEMORY if len(name) > 5 and known.startswith(name)]
         if near:
             raise SparkedgeError(f"{where} has an unknown flag '{name}'. Did you mean '{near[0]}'?")
-    return name
 
 
 def _value(name: str, value: object, label: str) -> Any:

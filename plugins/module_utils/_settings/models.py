@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,9 +13,23 @@ from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, rej
 from .._errors import SparkedgeError
 from .._model.entry import Entry
 from .._model.task import EMBED, GENERATE, TASKS
+from .._recipes.command import read_command
+from .._recipes.files import Parser, read_recipe_file
+from .._recipes.profile import Import, Wishes, import_recipe, too_few_nodes
+from .._recipes.recipe import Recipe
 from .environment import clean_env
-from .fields import as_chat_template, as_extra_file, as_folder, as_revision, as_served_name, as_task, given_keys
-from .flags import SIZING_FLAGS, clean_flags
+from .fields import (
+    as_chat_template,
+    as_extra_file,
+    as_folder,
+    as_mount,
+    as_revision,
+    as_security_option,
+    as_served_name,
+    as_task,
+    given_keys,
+)
+from .flags import PARALLEL_SIZES, SIZING_FLAGS, clean_flags
 from .sources import parse_image, parse_repo, version_of_image
 
 _RECIPE_KEYS = (
@@ -28,10 +44,28 @@ _RECIPE_KEYS = (
     "task",
     "vllm_args",
 )
-_ENTRY_KEYS = (*_RECIPE_KEYS, "accept_risk", "aliases", "name", "nodes", "port", "profile")
+_BASES = ("command", "profile", "recipe")
+_GRANTS = ("accept_risk", "mounts", "security_options", "trust_mods")
+_ENTRY_KEYS = (*_RECIPE_KEYS, *_BASES, *_GRANTS, "aliases", "name", "nodes", "port")
 _ABOUT_THE_WEIGHTS = ("checkpoint_gib", "model_config", "published_speed")
-_PROFILE_KEYS = (*_RECIPE_KEYS, *_ABOUT_THE_WEIGHTS, "differences", "risk", "sources", "summary", "vllm_version")
-_OTHER_TOOLS_KEYS = {"environment": "env", "extra_args": "vllm_args", "flags": "vllm_args", "model": "repo"}
+_PROFILE_KEYS = (
+    *_RECIPE_KEYS,
+    *_ABOUT_THE_WEIGHTS,
+    "differences",
+    "min_nodes",
+    "risk",
+    "sources",
+    "summary",
+    "vllm_version",
+)
+_OTHER_TOOLS_KEYS = {
+    "environment": "env",
+    "extra_args": "vllm_args",
+    "flags": "vllm_args",
+    "model": "repo",
+    "security_opt": "security_options",
+    "volumes": "mounts",
+}
 
 _ROLE_OWNS = {
     "api_key": "Set spark_vllm_api_key, which keeps it out of the process list.",
@@ -53,13 +87,16 @@ _ROLE_OWNS = {
 _DEFAULT_UTILIZATION = 0.7
 
 
-def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[Entry]:
+def resolve_models(
+    entries: object, profiles: Mapping[str, Any], parse: Parser = lambda text, _: json.loads(text)
+) -> list[Entry]:
+    """`parse` reads a recipe file. The standard library has no YAML, so the controller brings its own."""
     listed = as_list(entries, "spark_vllm_models")
     if not listed:
         raise SparkedgeError(
             "spark_vllm_models is empty. Name at least one model; to remove every model, run the teardown playbook."
         )
-    models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles) for index, entry in enumerate(listed)]
+    models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles, parse) for index, entry in enumerate(listed)]
     _reject_repeats([model.name for model in models], "name")
     _reject_repeats([name for model in models for name in model.served_names], "name or alias")
     _reject_repeats([model.port for model in models if model.port], "port")
@@ -70,15 +107,24 @@ def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[Entry]:
     return models
 
 
-def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
+def _resolve(typed: object, where: str, profiles: Mapping[str, Any], parse: Parser) -> Entry:
     if isinstance(typed, str) and not typed.lstrip().startswith("{"):
-        typed = {"repo" if "/" in typed else "profile": typed}
+        typed = {"command" if " " in typed.strip() else "repo" if "/" in typed else "profile": typed}
     entry = given_keys(typed, where)
     _reject_unknown_keys(entry, where)
+    if len(bases := [key for key in _BASES if key in entry]) > 1:
+        raise SparkedgeError(f"{where} has both `{bases[0]}` and `{bases[1]}`. Keep one.")
     profile = _find_profile(entry["profile"], where, profiles) if "profile" in entry else None
-    recipe = _overlay(_read_profile(profile, profiles) if profile else {}, _read_recipe(entry, where))
+    nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
+    _reject_repeats(nodes, "node")
+    wishes = _read_wishes(entry, len(nodes) or 1, where)
+    imported = _import(entry, wishes, parse, where)
+    base = _read_profile(profile, profiles) if profile else _read_recipe(imported.profile, ".".join([where, *bases]))
+    recipe = _overlay(base, wishes.keys)
+    if wishes.nodes < (least := recipe.pop("min_nodes", 1)):
+        imported.obstacles.append(too_few_nodes(f"The profile {profile}", least))
     if not recipe.get("repo") and not recipe.get("path"):
-        raise SparkedgeError(f"{where} names no model. Give it a `profile`, a `repo` or a `path`.")
+        raise SparkedgeError(f"{where} names no model. Give it a `profile`, a `recipe`, a `repo` or a `path`.")
     if "image" not in recipe:
         raise SparkedgeError(f"{where} has no `image`. Give one, such as nvcr.io/nvidia/vllm:26.05.post1-py3.")
 
@@ -89,10 +135,9 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
         recipe["concurrency"] = task.concurrency
     elif not _is_sized(recipe):
         flags["gpu_memory_utilization"] = _DEFAULT_UTILIZATION
-    nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
-    _reject_repeats(nodes, "node")
-    if len(nodes) > 1:
-        _spread(flags, len(nodes), clean_flags(entry.get("vllm_args"), where), where)
+    # A recipe's own parallel sizes are already fitted to the nodes, or an obstacle says why not.
+    if len(nodes) > 1 and not imported.obstacles:
+        _spread(flags, len(nodes), {**imported.profile.get("vllm_args", {}), **wishes.keys["vllm_args"]}, where)
 
     default_name = profile or (recipe.get("repo") or recipe["path"]).rpartition("/")[2]
     names = [entry.get("name", default_name), *as_list(entry.get("aliases"), f"{where}.aliases")]
@@ -107,14 +152,42 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
         # The second port of a model is 10000 higher.
         port=as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
         nodes=nodes,
+        mods=imported.mods,
+        mounts=wishes.mounts,
+        security_options=wishes.security_options,
+        dropped=imported.dropped,
+        obstacles=imported.obstacles,
     )
+
+
+def _read_wishes(entry: Mapping[str, Any], nodes: int, where: str) -> Wishes:
+    def each(key: str) -> list[tuple[object, str]]:
+        return [(item, f"{where}.{key}") for item in as_list(entry.get(key), f"{where}.{key}")]
+
+    return Wishes(
+        keys=_read_recipe(entry, where),
+        nodes=nodes,
+        trust_mods=as_bool(entry.get("trust_mods", False), f"{where}.trust_mods"),
+        mounts=[as_mount(*item) for item in each("mounts")],
+        security_options=[as_security_option(*item) for item in each("security_options")],
+    )
+
+
+def _import(entry: Mapping[str, Any], wishes: Wishes, parse: Parser, where: str) -> Import:
+    if "recipe" in entry:
+        return import_recipe(read_recipe_file(entry["recipe"], wishes.nodes, parse, f"{where}.recipe"), wishes)
+    if "command" in entry:
+        recipe = Recipe(f"{where}.command")
+        read_command(entry["command"], recipe)
+        return import_recipe(recipe, wishes)
+    return Import({}, None, [], [])
 
 
 def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:
     for key in entry:
         if key in _OTHER_TOOLS_KEYS:
             raise SparkedgeError(f"{where} has an unknown key '{key}'. Did you mean '{_OTHER_TOOLS_KEYS[key]}'?")
-        if key.startswith(("enable_", "enforce_", "gpu_", "kv_", "max_", "tensor_", "trust_")):
+        if key.startswith(("enable_", "enforce_", "gpu_", "kv_", "max_", "tensor_", "trust_remote")):
             raise SparkedgeError(f"{where} has an unknown key '{key}'. vLLM's flags go under vllm_args.")
     reject_unknown(entry, _ENTRY_KEYS, where)
 
@@ -133,6 +206,7 @@ def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
     reject_unknown(profile, _PROFILE_KEYS, where)
     readers = {
         "checkpoint_gib": as_gib,
+        "min_nodes": as_int,
         "model_config": as_mapping,
         "published_speed": as_mapping,
         "vllm_version": as_text,
@@ -198,10 +272,9 @@ def _is_sized(recipe: Mapping[str, Any]) -> bool:
 
 
 def _spread(flags: dict[str, Any], nodes: int, own_flags: Mapping[str, Any], where: str) -> None:
-    sizes = ("tensor_parallel_size", "pipeline_parallel_size", "data_parallel_size")
-    if not any(own_flags.get(size) for size in sizes):
+    if not any(own_flags.get(size) for size in PARALLEL_SIZES):
         flags["tensor_parallel_size"] = nodes
-    ranks = flags.get(sizes[0], 1) * flags.get(sizes[1], 1) * flags.get(sizes[2], 1)
+    ranks = math.prod(flags.get(size, 1) for size in PARALLEL_SIZES)
     if ranks % nodes:
         raise SparkedgeError(
             f"{where} has {nodes} nodes, but its parallel sizes make {ranks} ranks. Leave tensor_parallel_size out."

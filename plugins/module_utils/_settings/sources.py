@@ -17,6 +17,7 @@ _NGC_RELEASES = {
     "26.05.post1": "0.21.0",
     "26.07": "0.24.0",
     "26.10": "0.31.0",
+    "26.10.pre1": "0.31.0",
 }
 
 
@@ -35,9 +36,18 @@ def parse_repo(value: object, name: str) -> tuple[str, str | None]:
         raise SparkedgeError(f"{name} is '{text}', a folder. Give a model folder on the Spark as `path`.")
     else:
         repo, _, revision = text.removeprefix("hf://").rstrip("/").partition("@")
+    if re.fullmatch(r"[^:]+:(\w+-)?(I?Q\d|B?F\d\d|MXFP4)\w*|.+/.+/.+\.gguf", repo, re.IGNORECASE):
+        raise gguf_refusal(name, repo)
     if not _REPO.fullmatch(repo) or ".." in repo:
         raise SparkedgeError(f"{name} must be a Hub id such as Qwen/Qwen3.6-35B-A3B-FP8, not '{repo}'.")
     return repo, revision or None
+
+
+def gguf_refusal(where: str, model: str) -> SparkedgeError:
+    return SparkedgeError(
+        f"{where} names {model}, a model in llama.cpp's GGUF format, which is neither fetched nor forecast here. "
+        "Use a safetensors build of it, such as FP8 or NVFP4."
+    )
 
 
 def parse_image(value: object, name: str) -> str:

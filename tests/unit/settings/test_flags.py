@@ -40,6 +40,8 @@ def test_every_way_of_writing_gives_one_command_line(typed):
         ({"max_model_len": "25.6k"}, {"max_model_len": 25600}),
         ({"max_model_len": "auto"}, {"max_model_len": -1}),
         ({"kv-cache-memory": "8 GiB"}, {"kv_cache_memory_bytes": 8 * 2**30}),
+        ("-O3", {"optimization_level": 3}),
+        ("-O 1 -O.mode=3", {"optimization_level": 1, "compilation_config": {"mode": 3}}),
         ("-tp 2", {"tensor_parallel_size": 2}),
         ({"kv_cache_dtype": "FP8"}, {"kv_cache_dtype": "fp8"}),
         ({"mamba_cache_mode": "none", "seed": "7"}, {"mamba_cache_mode": "none", "seed": 7}),
@@ -72,6 +74,9 @@ def test_values(typed, meant):
         ({"enforce_eager": ""}, "true for a switch"),
         ({"--api-key hunter2": None}, r"'api-key\.\.\.', that is not a flag's name"),
         ("--chat-template 'open", "not a whole command line"),
+        ("--gpu-memory-utilization-gb 103", "eugr's patched vLLM"),
+        ("vllm serve org/name --seed 1", "the entry's `command`"),
+        (["vllm", "serve", "org/name"], "the entry's `command`"),
         ("max_model_len=4096", "must be a mapping"),
     ],
 )

@@ -48,6 +48,8 @@ def test_every_key_is_always_there():
             "accept_risk": False,
             "nodes": [],
             "extra_files": [],
+            "mods": None,
+            **{key: [] for key in ("mounts", "security_options", "dropped", "obstacles")},
         }
     ]
 
@@ -170,6 +172,7 @@ def test_a_well_known_tag_tells_the_version(image, version):
         ({"profile": None}, "names no model"),
         ({"profile": None, "repo": "a/b"}, "has no `image`"),
         ({"repo": "a/b", "path": "/c"}, "both"),
+        ({"repo": "org/name:Q4_K_M"}, "GGUF"),
         ({"repo": "/srv/model"}, "as `path`"),
         ({"repo": "https://huggingface.co/datasets/a/b"}, "datasets"),
         ({"image": "two words"}, "must be an image"),
