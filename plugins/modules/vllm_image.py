@@ -14,6 +14,7 @@ description:
   - Then asks the image's own argument parser and its own list of variables about O(vllm_args) and O(env). An unknown
     or shortened flag, a bad value, an unknown parser and a variable that nothing reads each fail the task, with the
     nearest valid spelling.
+  - A chat template or parser plugin that a flag names by file must be in the image, or under a mount.
   - The check runs in a container with no network and 4 GiB of memory, and takes as long as importing vLLM. Its
     findings are kept for each image ID and set of arguments.
 author:
@@ -24,7 +25,7 @@ attributes:
   check_mode:
     support: partial
     details:
-      - An image that the host lacks is not pulled, so its flags are not checked.
+      - An image that the host lacks is not pulled, so its flags are not checked. Nor are O(mods) applied.
       - O(update) is ignored.
   diff_mode:
     support: none
@@ -47,6 +48,19 @@ options:
     description: The engine's variables. Only those that start with C(VLLM_) are checked.
     type: dict
     default: {}
+  mods:
+    description:
+      - A recipe's scripts, as P(sparkedge.inference.resolve_models#filter) packs them.
+      - They run once in a container of O(image), which has Docker's default network and no mount, GPU or secret.
+        The result is kept as an image, and the check and RV(id) are that image's.
+    type: dict
+    version_added: 0.2.0
+  mounts:
+    description: The engine's own mounts, each with a C(source) that must be on the host, and a C(target).
+    type: list
+    elements: dict
+    default: []
+    version_added: 0.2.0
   model_config:
     description:
       - The contents of the model's C(config.json).
@@ -89,6 +103,11 @@ id:
   description: The image's ID, or V(null) in check mode where it is still to be pulled.
   returned: when finished
   type: str
+derived:
+  description: The name of the image with the mods. Unlike its ID, it is the same on every host that has the same base.
+  returned: when O(mods) are applied
+  type: str
+  version_added: 0.2.0
 vllm_version:
   description: The version that the image's vLLM reports, or V(null) like RV(id).
   returned: when finished
@@ -115,7 +134,19 @@ import math
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._image.prepare import prepare_image
+from ..module_utils._model.entry import Mods, Mount
+from ..module_utils._model.wire import Wire, build
 from ..module_utils._module import finish
+
+
+def prepare(params: Wire, check_mode: bool) -> Wire:
+    options = {
+        **params,
+        "wait": math.inf if params["wait"] is None else params["wait"],
+        "mods": build(Mods, params["mods"]) if params["mods"] else None,
+        "mounts": [build(Mount, mount) for mount in params["mounts"]],
+    }
+    return {"name": options.pop("name"), **prepare_image(**options, check_mode=check_mode)}
 
 
 def main() -> None:
@@ -125,6 +156,8 @@ def main() -> None:
             "name": {"type": "str"},
             "vllm_args": {"type": "dict", "default": {}},
             "env": {"type": "dict", "default": {}},
+            "mods": {"type": "dict"},
+            "mounts": {"type": "list", "elements": "dict", "default": []},
             "model_config": {"type": "dict"},
             "gpu": {"type": "bool", "default": False},
             "update": {"type": "bool", "default": False},
@@ -132,9 +165,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    options = {**module.params, "wait": math.inf if module.params["wait"] is None else module.params["wait"]}
-    name = options.pop("name")
-    finish(module, lambda: {"name": name, **prepare_image(**options, check_mode=module.check_mode)})
+    finish(module, lambda: prepare(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,15 @@ from __future__ import annotations
 import hashlib
 import inspect
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
+from .._model.entry import Mount
 from .._paths import CACHE
 from .._settings.flags import to_argv
 from . import probe
@@ -21,12 +23,21 @@ from .verdict import Findings
 
 FINDINGS = CACHE / "image-checks"
 PROBE_SECONDS = 600
+# These flags also take a template's text or a module's name.
+FILE_FLAGS = ("chat_template", "reasoning_parser_plugin", "tool_parser_plugin")
+FILE_NAME = re.compile(r"[^{}\n]+\.(j2|jinja2?|py)")
+MOUNTED_BY_THE_ROLE = ("/cache", "/models/hub", "/models/local", "/opt/chat_template.jinja", "/opt/extra")
 
 Settings = Mapping[str, Any]
 
 
-def check_image(image: Image, vllm_args: Settings, env: Settings, gpu: bool, remember: bool) -> Findings:
-    question = _question(vllm_args, env)
+def check_image(
+    image: Image, vllm_args: Settings, env: Settings, gpu: bool, remember: bool, mounts: Sequence[Mount] = ()
+) -> Findings:
+    for mount in mounts:
+        if not Path(mount.source).exists():
+            raise SparkedgeError(f"The entry mounts {mount.source}, which is not on this host.")
+    question = _question(vllm_args, env, mounts)
     digest = hashlib.sha256((inspect.getsource(probe) + question).encode()).hexdigest()
     cached = findings_folder(image.id) / f"{digest}.json"
     with suppress(OSError, SparkedgeError):  # It is only a cache.
@@ -47,7 +58,14 @@ def findings_folder(image_id: str) -> Path:
     return FINDINGS / image_id.removeprefix("sha256:")
 
 
-def _question(vllm_args: Settings, env: Settings) -> str:
+def _question(vllm_args: Settings, env: Settings, mounts: Sequence[Mount]) -> str:
     flags = [to_argv({key: value}) for key, value in sorted(vllm_args.items())]
     variables = {name: str(value) for name, value in env.items() if name.startswith("VLLM_")}
-    return json.dumps({"flags": [words for words in flags if words], "variables": variables}, sort_keys=True)
+    mounted = (*MOUNTED_BY_THE_ROLE, *(mount.target for mount in mounts))
+    files = {
+        name: value
+        for name, value in vllm_args.items()
+        if name in FILE_FLAGS and FILE_NAME.fullmatch(str(value)) and not any(map(Path(value).is_relative_to, mounted))
+    }
+    question = {"flags": [words for words in flags if words], "variables": variables, "files": files}
+    return json.dumps(question, sort_keys=True)

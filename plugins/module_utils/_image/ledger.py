@@ -1,4 +1,4 @@
-"""The images that we pulled. No other image is ever removed."""
+"""The images that we pulled or built. No other image is ever removed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ LEDGER = STATE / "images.json"
 
 
 def pulled_images() -> dict[str, str]:
-    """The name under which each image ID was pulled."""
+    """The name under which each image ID was pulled or built."""
     return dict((read_document(LEDGER) or {}).get("pulled", {}))
 
 

@@ -28,8 +28,8 @@ REGISTRIES: dict[str, tuple[str, Callable[[Any], list[str]]]] = {
 }
 
 
-def examine(flags: list[list[str]], variables: dict[str, str]) -> dict[str, Any]:
-    """`flags` has one list of words for each flag."""
+def examine(flags: list[list[str]], variables: dict[str, str], files: dict[str, str]) -> dict[str, Any]:
+    """`flags` has one list of words for each flag. `files` are those that the image must hold, by flag."""
     set_by_image = set(os.environ)
     # A path means a file of the engine's container, which this one lacks.
     os.environ.update({name: value for name, value in variables.items() if not value.startswith("/")})
@@ -60,7 +60,7 @@ def examine(flags: list[list[str]], variables: dict[str, str]) -> dict[str, Any]
         "unknown_flags": [flag_name(words) for words in unknown],
         "unknown_variables": {name: getattr(envs, "removed_environment_variables", {}).get(name) for name in unread},
         "unknown_choices": dict(unknown_choices(parser, sound)),
-        "errors": errors + list(bad_variables(envs, variables)),
+        "errors": [*errors, *bad_variables(envs, variables), *missing_files(files, Path(vllm.__path__[0]))],
     }
 
 
@@ -118,6 +118,15 @@ def bad_variables(envs: Any, variables: dict[str, str]) -> Iterator[str]:
         read = envs.environment_variables.get(name)
         if callable(read) and (text := complaint(read)):
             yield f"{name}: {text}"
+
+
+def missing_files(files: dict[str, str], package: Path) -> Iterator[str]:
+    for name, file in files.items():
+        if not Path(file).is_file() and not (package / "transformers_utils" / "chat_templates" / file).is_file():
+            yield (
+                f"--{name.replace('_', '-')}: the image has no file {file}. Give a template's text as the entry's "
+                "`chat_template`, or supply the file with `extra_files`, `mounts` or a recipe's mod."
+            )
 
 
 def read_in_source(names: set[str], package: Path) -> set[str]:

@@ -1,4 +1,4 @@
-"""Remove the images that we pulled and no longer need."""
+"""Remove the images that we pulled or built and no longer need."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from .._process import attempt, run
 from .check import findings_folder
+from .derived import REPOSITORY
 from .images import Image, find_image
 from .ledger import editing_ledger, pulled_images
 
@@ -14,7 +15,8 @@ from .ledger import editing_ledger, pulled_images
 def prune_images(keep_ids: Collection[str], check_mode: bool) -> list[str]:
     """The names of the images removed. One that somebody has tagged again, or made a container of, stays."""
     removed = []
-    for image_id, reference in pulled_images().items():
+    # A base cannot go before the images that were derived from it.
+    for image_id, reference in sorted(pulled_images().items(), key=lambda item: not item[1].startswith(REPOSITORY)):
         if image_id in keep_ids:
             continue
         image = find_image(image_id)

@@ -12,6 +12,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._image import 
 from ansible_collections.sparkedge.inference.plugins.module_utils._image.container import ANSWER
 from ansible_collections.sparkedge.inference.plugins.module_utils._image.images import Image
 from ansible_collections.sparkedge.inference.plugins.module_utils._image.pull import Pull
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Mount
 
 STANDIN = Path(__file__).parents[3] / "lab/standin"
 
@@ -48,3 +49,17 @@ def test_a_refusal_names_the_flag_and_carries_the_id(probes):
     with pytest.raises(SparkedgeError, match="The nearest is --max-model-len") as refusal:
         prepared(max_modl_len=512)
     assert refusal.value.details["id"] == "sha256:0"
+
+
+def test_a_file_is_looked_for_in_the_image_unless_it_is_mounted(probes, tmp_path):
+    def prepared_with(template, *mounts):
+        return prepare.prepare_image(
+            "vllm", {"chat_template": template}, {}, None, False, False, 0, False, None, mounts
+        )
+
+    with pytest.raises(SparkedgeError, match=r"has no file /data/chat\.jinja"):
+        prepared_with("/data/chat.jinja")
+    with pytest.raises(SparkedgeError, match="absent, which is not on this host"):
+        prepared_with("/data/chat.jinja", Mount(str(tmp_path / "absent"), "/data"))
+    assert prepared_with("/data/chat.jinja", Mount(str(tmp_path), "/data"))["finished"]
+    assert prepared_with("/opt/extra/chat.jinja")["finished"] and prepared_with("{{ a }}.jinja")["finished"]

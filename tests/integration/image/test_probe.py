@@ -16,10 +16,12 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._image.verdict
 STANDIN = Path(__file__).parents[3] / "lab/standin"
 
 
-def ask(flags=(), variables=None, image=STANDIN, image_env=None):
+def ask(flags=(), variables=None, image=STANDIN, image_env=None, files=None):
     done = subprocess.run(
         [sys.executable, "-B", "-c", inspect.getsource(probe)],
-        input=json.dumps({"flags": [flag.split() for flag in flags], "variables": variables or {}}),
+        input=json.dumps(
+            {"flags": [flag.split() for flag in flags], "variables": variables or {}, "files": files or {}}
+        ),
         env={"PYTHONPATH": str(image), **(image_env or {})},
         capture_output=True,
         text=True,
@@ -58,6 +60,13 @@ def test_a_bad_flag_is_named(flag, expected):
 def test_everything_wrong_is_said_at_once():
     said = ask(["--mxfp4-layers moe", "--dtype x", "--seed x"], {"VLLM_MXFP4_BACKEND": "marlin"})
     assert all(name in said for name in ("--mxfp4-layers", "--dtype", "--seed", "VLLM_MXFP4_BACKEND"))
+
+
+def test_a_template_must_be_in_the_image(fork):
+    assert "--chat-template: the image has no file fixed.jinja" in ask(files={"chat_template": "fixed.jinja"})
+    (fork / "vllm/transformers_utils/chat_templates").mkdir(parents=True)
+    (fork / "vllm/transformers_utils/chat_templates/basic.jinja").touch()
+    assert ask(files={"chat_template": "basic.jinja", "tool_parser_plugin": __file__}, image=fork) == ""
 
 
 def test_only_the_users_variables_are_judged():
