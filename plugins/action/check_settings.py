@@ -8,9 +8,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import SparkedgeError
-from ..module_utils._settings.models import resolve_models
 from ..plugin_utils._output import Result, said_once
-from ..plugin_utils._profiles import load_profiles, parse_entries
+from ..plugin_utils._profiles import read_entries
 from ..plugin_utils._variables import check_groups, options_of, unknown_variables
 
 OPTIONS = {
@@ -34,8 +33,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 raise SparkedgeError("Set spark_vllm_models, such as [{name: qwen36, profile: qwen3.6-35b-a3b-fp8}].")
             if arguments["models"] != "ignored" and "spark_vllm_models" in variables:
                 given = self._role_variables(variables)
-                profiles = load_profiles(given.get("spark_vllm_profile_dirs"))
-                entries = resolve_models(parse_entries(given["spark_vllm_models"]), profiles)
+                entries = read_entries(given["spark_vllm_models"], given.get("spark_vllm_profile_dirs"))
                 result["entries"] = [entry.to_wire() for entry in entries]
         except (AnsibleError, SparkedgeError) as error:
             result.update(failed=True, msg=str(error))

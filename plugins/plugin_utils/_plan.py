@@ -5,6 +5,7 @@ from __future__ import annotations
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils._budget.pool import Pool
+from ..module_utils._budget.report import wrap
 from ..module_utils._model.entry import Entry
 from ..module_utils._model.wire import Wire
 from ._profile_verdicts import survey
@@ -44,7 +45,13 @@ class Plan(Run):
         budget = self._own("__spark_vllm_budget")
         if self._lists_profiles():
             return survey(load_profiles(self._own("spark_vllm_profile_dirs")), Pool(**budget["pool"]))
-        return {key: budget[key] for key in ("verdict", "reasons", "host_left_gib", "models", "report")}
+        entries = self._entries()
+        obstacles = [f"{entry.name}: {obstacle}" for entry in entries for obstacle in entry.obstacles]
+        dropped = [f"{entry.name} runs without: {', '.join(entry.dropped)}." for entry in entries if entry.dropped]
+        return {
+            **{key: budget[key] for key in ("verdict", "reasons", "host_left_gib", "models")},
+            "report": "\n\n".join([budget["report"], *map(wrap, [*dropped, *obstacles])]),
+        }
 
     def _has_host(self) -> bool:
         return self._own("inventory_hostname") in self._own("groups")["all"]

@@ -94,6 +94,8 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric 
         service["deploy"] = {
             "resources": {"reservations": {"devices": [{"driver": "nvidia", "count": "all", "capabilities": ["gpu"]}]}}
         }
+    if release.entry.security_options:
+        service["security_opt"] = list(map(_literal, release.entry.security_options))
     if release.group:
         service["labels"] = {"sparkedge.group": release.group.id}
     if fabric and fabric.roce_devices:
@@ -122,6 +124,7 @@ def _command(release: Release, cache_dir: Path) -> list[str]:
 def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
     entry = release.entry
     read_only = {
+        **{mount.target: mount.source for mount in entry.mounts},
         **({FOLDER_MOUNT: release.snapshot} if entry.path else {HUB_MOUNT: cache_dir}),
         **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry.chat_template else {}),
         **{f"/opt/extra/{file.name}": EXTRA_FILES / file.sha256 for file in entry.extra_files},

@@ -30,7 +30,8 @@ def form_group(
     for host in model.nodes:
         theirs = members.get(host, Member()).models.get(model.name)
         if theirs and theirs.weights and host in fabrics and theirs.entry.fingerprint == model.entry.fingerprint:
-            nodes.append(Node(host, fabrics[host], members[host].images[model.name].id, theirs.weights.commit))
+            image = members[host].images[model.name]
+            nodes.append(Node(host, fabrics[host], image.derived or image.id, theirs.weights.commit))
     check_group(model, nodes, allow_tcp)
     own, addresses = nodes[model.rank], [str(node.fabric.address) for node in nodes]
     interfaces = [own.fabric.interface, *(twin.interface for twin in own.fabric.twins)]

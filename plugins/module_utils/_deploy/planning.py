@@ -29,7 +29,8 @@ class Planner:
     def plan(self, entry: Entry, port: int, deployed: Release | None, update: bool) -> PlannedModel:
         nodes = self.deployment.ranked(entry)
         rank = nodes.index(self.host.name) if nodes else 0
-        has_image = deployed and not update and deployed.entry.image == entry.image and find_image(deployed.image.id)
+        is_same = deployed and (deployed.entry.image, deployed.entry.mods) == (entry.image, entry.mods)
+        has_image = deployed and is_same and not update and find_image(deployed.image.id)
         leaders = self.deployment.leader(entry).addresses
         model = PlannedModel(
             entry,

@@ -40,6 +40,8 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
     host, deployment = Host.from_wire(params), Deployment.from_wire(params["peers"])
     deployment.check_key(key_digest(host.key), params["api_key_is_new"], params["left_out"])
     asked = [Entry.from_wire(entry) for entry in params["models"]]
+    for entry in asked:
+        entry.refuse_obstacles()
     planner = Planner(host, deployment, {key: build(Weights, found) for key, found in params["weights"].items()})
 
     state = load_state()

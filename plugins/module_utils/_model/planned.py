@@ -29,6 +29,7 @@ class Image:
     id: str  # in check mode, None for one that is still to be pulled
     vllm_version: str | None
     command: list[str]
+    derived: str = ""  # its name, if it has mods: each node builds its own, so their IDs differ
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ argument_specs:
     options: &options
       spark_vllm_models:
         description: >-
-          The models to serve, as a list or its JSON text. An entry has C(name), and C(profile) or else C(repo) (or
-          C(path)) and C(image). It may have C(revision), C(vllm_args), C(env), C(concurrency), C(accept_risk),
+          The models to serve, as a list or its JSON text. An entry has C(name), and C(profile), C(recipe) or
+          C(command), or else C(repo) (or C(path)) and C(image). It may have C(trust_mods), C(mounts), C(security_options),
+          C(revision), C(vllm_args), C(env), C(concurrency), C(accept_risk),
           C(aliases), C(task), C(port), C(nodes), C(chat_template) and C(extra_files).
         type: raw
         required: true

@@ -17,6 +17,8 @@
     update: "{{ __spark_vllm_model.update_image }}"
     vllm_args: "{{ __spark_vllm_model.vllm_args }}"
     env: "{{ __spark_vllm_model.env }}"
+    mods: "{{ __spark_vllm_model.mods | default(omit, true) }}"
+    mounts: "{{ __spark_vllm_model.mounts }}"
     model_config: "{{ __spark_vllm_model.model_config }}"
     gpu: "{{ spark_vllm_gpu }}"
   loop: "{{ __spark_vllm_missing.images }}"
