@@ -58,6 +58,11 @@ options:
     description: With C(reserve_gib) and C(floor_gib), also check the memory budget.
     type: dict
     version_added: 0.2.0
+  versions:
+    description: For the memory forecast, the version of vLLM that each model's new image has reported.
+    type: dict
+    default: {}
+    version_added: 0.2.0
   take_over:
     description: The folder of a hand-made Compose project that is to make way.
     type: str
@@ -151,6 +156,7 @@ def main() -> None:
             "update": {"type": "bool", "default": False},
             "verify_weights": {"type": "bool", "default": False},
             "budget": {"type": "dict"},
+            "versions": {"type": "dict", "default": {}},
             "take_over": {"type": "str"},
             "wait": {"type": "int"},
         },

@@ -8,6 +8,7 @@ from ..module_utils._budget.pool import Pool
 from ..module_utils._budget.report import wrap
 from ..module_utils._model.entry import Entry
 from ..module_utils._model.wire import Wire
+from ..module_utils._settings.sources import better_version
 from ._profile_verdicts import survey
 from ._profiles import load_profiles
 from ._run import Run
@@ -32,7 +33,7 @@ class Plan(Run):
             result["item"]["name"]: {key: result[key] for key in ("model_config", "checkpoint_gib")}
             for result in self._results("__spark_vllm_geometry")
         }
-        return [{**entry.to_wire(), **found.get(entry.name, {})} for entry in self._entries()]
+        return [{**entry.to_wire(), **found.get(entry.name, {}), **self._measure(entry)} for entry in self._entries()]
 
     def running(self) -> list[Wire]:
         return [model for model in (self._own("__spark_vllm_state") or {}).get("models", ()) if model["running"]]
@@ -52,6 +53,12 @@ class Plan(Run):
             **{key: budget[key] for key in ("verdict", "reasons", "host_left_gib", "models")},
             "report": "\n\n".join([budget["report"], *map(wrap, [*dropped, *obstacles])]),
         }
+
+    def _measure(self, entry: Entry) -> Wire:
+        found = (self._own("__spark_vllm_state") or {}).get("measures", {}).get(entry.name)
+        if not found or found["key"] != entry.measure_key or boolean(self._own("spark_vllm_update")):
+            return {}
+        return {"measured": found["measured"], "vllm_version": better_version(found["vllm_version"], entry.vllm_version)}
 
     def _has_host(self) -> bool:
         return self._own("inventory_hostname") in self._own("groups")["all"]

@@ -65,6 +65,12 @@ class Run:
     def images(self) -> list[Wire]:
         return self._results("__spark_vllm_images")
 
+    def versions(self) -> dict[str, str]:
+        """The vLLM in each image that was not pinned yet."""
+        images = self.images()
+        pinned = {model["image"] for model in self.models().values()} if images else set()
+        return {one["name"]: one["vllm_version"] for one in images if one["id"] and one["id"] not in pinned}
+
     def node_models(self) -> dict[str, list[Wire]]:
         return {host: self._of_host(host)("__spark_vllm_plan")["models"] for host in self.nodes()}
 

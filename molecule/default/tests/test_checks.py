@@ -48,6 +48,15 @@ def test_a_stale_site_with_the_same_upstream_is_refused(play, everything, client
     assert client.chat().status == 200
 
 
+def test_the_next_plan_uses_what_the_start_measured(play, spark, engine):
+    logged = re.search(r" request: ([\d.]+)x", spark.check_output("docker logs %s 2>&1", engine))[1]
+    (release,) = json.loads(spark.file("/var/lib/sparkedge/state.json").content)["current"]
+    measured = json.loads(spark.file(f"/var/lib/sparkedge/releases/{release}/measured.json").content)
+    assert (measured["max_concurrency"], measured["kv_gib"]) == (float(logged), 0.5)
+    assert measured["available_before_gib"] - measured["lowest_available_gib"] > 1
+    assert "smollm2: Measured" in play("playbooks/plan.yml").text
+
+
 def test_the_budget_forecasts_the_kv_cache_that_vllm_logs(play, spark, engine, tmp_path):
     snapshot = spark.check_output("echo /srv/huggingface/hub/models--HuggingFaceTB--*/snapshots/*")
     play(str(Path(__file__).with_name("forecast.yml")), snapshot=snapshot, saved=str(tmp_path / "forecast.json"))

@@ -11,6 +11,7 @@ from .._budget.budget import assess, enforce, read_model, read_pool
 from .._engine.engine import live_engines
 from .._engine.hand_made import HandMade, find_hand_made
 from .._engine.key import key_digest, read_key
+from .._engine.measures import find_measure
 from .._engine.release import Release, by_name, load_release
 from .._engine.sockets import LISTENING, local_ports
 from .._engine.state import load_state
@@ -23,6 +24,7 @@ from .._model.entry import Entry
 from .._model.fleet import Deployment
 from .._model.planned import HostPlan, PlannedModel, Weights, port_pair
 from .._model.wire import Wire, build
+from .._settings.sources import better_version
 from .._weights.source import absolute_path
 from .options import Host
 from .planning import Planner
@@ -83,7 +85,8 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
     if params["budget"] is not None and not lookups:
         device = "gpu" if host.gpu else "cpu"
         pool = read_pool({**params["budget"], "device": device, "vram_gib": plan.vram_gib, "running": credits})
-        models = [read_model(_to_forecast(model), model.name) for model in plan.models]
+        models = [
+ read_model(_to_forecast(model, current.get(model.name), params["versions"].get(model.name)), model.name) for model in plan.models]
         assessment = assess(models, pool)
         try:
             enforce(assessment, models)
@@ -128,10 +131,16 @@ def _lookup(entry: Entry, planner: Planner) -> Wire:
     return {"key": planner.lookup_key(entry), "host": planner.host.name, **source}
 
 
-def _to_forecast(model: PlannedModel) -> Wire:
-    """A release that stays is judged by the flags that it runs with."""
-    stays = model.kept_release and not model.nodes
-    return {**model.to_wire(), **({"vllm_args": load_release(model.kept_release).vllm_args} if stays else {})}
+def _to_forecast(model: PlannedModel, deployed: Release | None, reported_version: str | None) -> Wire:
+    """The model, with all that its image and its last start have shown."""
+    wire, entry = dict(model.to_wire()), model.entry
+    if deployed and deployed.image.id == model.image:
+        reported_version = deployed.image.vllm_version
+        if (deployed.entry.measure_key, deployed.weights) == (entry.measure_key, model.weights):
+            wire["measured"] = find_measure(deployed).to_wire()
+        if model.kept_release and not model.nodes:  # It is judged by the flags that it runs with.
+            wire["vllm_args"] = deployed.vllm_args
+    return {**wire, "vllm_version": better_version(reported_version, entry.vllm_version)}
 
 
 def _missing(

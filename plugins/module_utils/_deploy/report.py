@@ -11,6 +11,7 @@ from .._engine.dotenv import read_dotenv
 from .._engine.firewall import is_firewall_intact
 from .._engine.key import VARIABLE, key_digest, read_key
 from .._engine.lifecycle import SUPERVISOR_UNIT
+from .._engine.measures import find_measure
 from .._engine.release import load_release
 from .._engine.settings import Settings, load_settings
 from .._engine.state import load_state
@@ -44,6 +45,14 @@ def describe(reveal_key: bool, take_over: str | None, examine: bool) -> Wire:
         "addresses": own_addresses(),
         "models": list(map(asdict, models)),
         "pins": {one.entry.source: asdict(one.weights) for one in map(load_release, state.current) if one.entry.repo},
+        "measures": {
+            one.name: {
+                "key": one.entry.measure_key,
+                "vllm_version": one.image.vllm_version,
+                "measured": find_measure(one).to_wire(),
+            }
+            for one in map(load_release, state.current)
+        },
         "rejected": [load_release(release_id).entry.fingerprint for release_id in state.rejected],
         "gpu": asdict(gpu) if gpu else None,
     }

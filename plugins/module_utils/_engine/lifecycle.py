@@ -19,6 +19,7 @@ from .firewall import sync_firewall
 from .gate import pass_gate
 from .group import missing_ranks
 from .key import key_digest
+from .measures import STARTUP_LINES, keep_measure
 from .progress import say, wait_until
 from .readiness import available_gib, drop_from_page_cache, pool_share_gib, wait_for_host
 from .release import Release
@@ -53,6 +54,7 @@ def start(release: Release, port: int, settings: Settings) -> None:
     tell_guard(engine.saved(stage=SERVING), trace.forecast_available_gib, trace.phases)
     sync_firewall(settings)
     start_at_boot()
+    keep_measure(release, engine.log(STARTUP_LINES), trace.memory_before["MemAvailable"], trace.lowest_available_gib)
 
 
 def join(release: Release, epoch: str, settings: Settings) -> None:

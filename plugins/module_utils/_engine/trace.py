@@ -44,6 +44,10 @@ class StartTrace:
         with suppress(OSError):  # A full disk must not cost the engine that has just started.
             write_document(STARTS / f"{self.release.name}.json", document)
 
+    @property
+    def lowest_available_gib(self) -> float:
+        return min((available for _, available, _ in self._samples), default=self.memory_before["MemAvailable"])
+
     def enter(self, phase: str) -> bool:
         """Note the phase, and tell whether it is a new one."""
         if self.phases and self.phases[-1][1] == phase:

@@ -13,6 +13,8 @@ from .wire import Wire, build, digest
 _NOT_THE_ENGINE = (
     "accept_risk",
     "checkpoint_gib",
+    "draft_config",
+    "draft_gib",
     "dropped",
     "model_config",
     "obstacles",
@@ -76,6 +78,8 @@ class Entry:
     vllm_version: str | None = None
     model_config: dict[str, Any] | None = None
     checkpoint_gib: float | None = None
+    draft_config: dict[str, Any] | None = None
+    draft_gib: float | None = None
     published_speed: Wire | None = None  # a profile's quotation, passed on as it is
 
     @classmethod
@@ -102,6 +106,11 @@ class Entry:
     @property
     def source(self) -> str:
         return self.path or f"{self.repo}@{self.revision}"
+
+    @property
+    def measure_key(self) -> str:
+        """What must stay the same, beside the commit, the image's ID and the flags, for a measure to hold."""
+        return digest([self.source, self.image, self.mods and self.mods.sha256, self.env, self.nodes])
 
     @property
     def include(self) -> list[str]:

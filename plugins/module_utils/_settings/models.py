@@ -35,6 +35,8 @@ from .sources import parse_image, parse_repo, version_of_image
 _RECIPE_KEYS = (
     "chat_template",
     "concurrency",
+    "draft_config",
+    "draft_gib",
     "env",
     "extra_files",
     "image",
@@ -234,6 +236,8 @@ def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
     readers = {
         "chat_template": as_chat_template,
         "concurrency": lambda value, name: as_int(value, name, minimum=1),
+        "draft_config": as_mapping,
+        "draft_gib": as_gib,
         "extra_files": lambda value, name: [as_extra_file(item, name) for item in as_list(value, name)],
         "image": parse_image,
         "path": as_folder,

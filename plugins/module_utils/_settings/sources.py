@@ -72,3 +72,8 @@ def parse_version(text: object) -> tuple[int, int] | None:
     match = re.search(r"(\d+)\.(\d+)", _NGC_RELEASES.get(text.removesuffix("-py3"), text))
     version = (int(match[1]), int(match[2])) if match else None
     return version if version and (0, 2) <= version < (20, 0) else None
+
+
+def better_version(reported: str | None, assumed: str | None) -> str | None:
+    """What the image says of itself, unless that tells less than its profile or its tag does."""
+    return reported if reported and (parse_version(reported) or not assumed) else assumed

@@ -3,8 +3,9 @@
   sparkedge.inference.spark_preflight:
     host: "{{ inventory_hostname }}"
     models: "{{ __spark_vllm_settings.entries }}"
-    weights: "{{ __spark_vllm_weights | default({}) }}"
-    fabrics: "{{ __spark_vllm_fabrics | default({}) }}"
+    weights: "{{ lookup('sparkedge.inference.fleet', 'weights') }}"
+    fabrics: "{{ lookup('sparkedge.inference.fleet', 'fabrics') }}"
+    versions: "{{ lookup('sparkedge.inference.fleet', 'versions') }}"
     peers: "{{ lookup('sparkedge.inference.fleet', 'peers') }}"
     left_out: "{{ lookup('sparkedge.inference.fleet', 'left_out') }}"
     api_key: "{{ __spark_vllm_key }}"

@@ -24,6 +24,13 @@
   loop: "{{ __spark_vllm_missing.images }}"
   register: __spark_vllm_images
 
+- name: Check the memory for the versions that the images report
+  ansible.builtin.include_tasks:
+    file: check_host.yml
+    apply:
+      tags: [always]
+  when: lookup('sparkedge.inference.fleet', 'versions') | length > 0
+
 - name: Fetch the weights
   ansible.builtin.include_tasks:
     file: weights.yml

@@ -21,6 +21,3 @@
 
 - name: Check the host with what was found
   ansible.builtin.import_tasks: check_host.yml
-  vars:
-    __spark_vllm_weights: "{{ lookup('sparkedge.inference.fleet', 'weights') }}"
-    __spark_vllm_fabrics: "{{ lookup('sparkedge.inference.fleet', 'fabrics') }}"
