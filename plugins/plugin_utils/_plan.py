@@ -58,7 +58,10 @@ class Plan(Run):
         found = (self._own("__spark_vllm_state") or {}).get("measures", {}).get(entry.name)
         if not found or found["key"] != entry.measure_key or boolean(self._own("spark_vllm_update")):
             return {}
-        return {"measured": found["measured"], "vllm_version": better_version(found["vllm_version"], entry.vllm_version)}
+        return {
+            "measured": found["measured"],
+            "vllm_version": better_version(found["vllm_version"], entry.vllm_version),
+        }
 
     def _has_host(self) -> bool:
         return self._own("inventory_hostname") in self._own("groups")["all"]

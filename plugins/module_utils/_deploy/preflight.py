@@ -86,7 +86,9 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
         device = "gpu" if host.gpu else "cpu"
         pool = read_pool({**params["budget"], "device": device, "vram_gib": plan.vram_gib, "running": credits})
         models = [
- read_model(_to_forecast(model, current.get(model.name), params["versions"].get(model.name)), model.name) for model in plan.models]
+            read_model(_to_forecast(model, current.get(model.name), params["versions"].get(model.name)), model.name)
+            for model in plan.models
+        ]
         assessment = assess(models, pool)
         try:
             enforce(assessment, models)

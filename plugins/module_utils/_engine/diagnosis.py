@@ -8,15 +8,15 @@ from .._process import attempt
 from .._systemd import journal
 from .engine import Engine
 
-STATE_FORMAT = "{{.State.Status}} {{.State.ExitCode}}"
+STATE_FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.Error}}"
 
 
 def diagnose(engine: Engine, symptom: str) -> str:
     """The symptom, then the guard's part in it, advice and the telling lines of the log."""
     inspected = attempt("docker", "inspect", "--format", STATE_FORMAT, engine.container, timeout=10)
-    status, _, exit_code = inspected.stdout.strip().partition(" ")
-    # A container that never ran has no log, and the unit's journal says why.
-    log = engine.log() if status in ("running", "exited") else journal(engine.unit)
+    status, exit_code, refusal = (*inspected.stdout.strip().split(" ", 2), "", "")[:3]
+    # A container that never ran has no log. Docker says why, or else the unit's journal does.
+    log = refusal or (engine.log() if status in ("running", "exited") else journal(engine.unit))
     lines = [symptom, *(item.summary for item in read_incidents(engine.since) if item.subject == engine.instance)]
     if status == "exited":
         lines.append(f"The container exited with status {exit_code}.")

@@ -21,7 +21,7 @@ from .group import missing_ranks
 from .key import key_digest
 from .measures import STARTUP_LINES, keep_measure
 from .progress import say, wait_until
-from .readiness import available_gib, drop_from_page_cache, pool_share_gib, wait_for_host
+from .readiness import available_gib, free_page_cache, pool_share_gib, wait_for_host
 from .release import Release
 from .settings import Settings
 from .sockets import ESTABLISHED, local_ports
@@ -93,8 +93,7 @@ def _record(release: Release, port: int, epoch: str) -> Engine:
 
 
 def _launch(engine: Engine, release: Release, settings: Settings) -> Engine:
-    if settings.gpu:
-        drop_from_page_cache(release.snapshot)
+    free_page_cache(release, settings)
     # The headroom depends on the other models, so it is no part of the release: a new neighbour restarts nothing.
     headroom_gib = available_gib() - pool_share_gib(release, settings) - settings.floor_gib
     variables = {

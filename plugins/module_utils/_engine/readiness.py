@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from .._errors import SparkedgeError
@@ -14,6 +14,7 @@ from .progress import say, wait_until
 from .release import Release
 from .settings import Settings
 
+DROP_CACHES = Path("/proc/sys/vm/drop_caches")
 SETTLE_SECONDS = 0.5
 SETTLED_GIB = 0.25
 
@@ -46,11 +47,13 @@ def wait_for_host(release: Release, settings: Settings) -> None:
         )
 
 
-def drop_from_page_cache(snapshot: str) -> None:
-    """CUDA allocations have failed against a full page cache, though MemAvailable counts it as free."""
-    for path in filter(Path.is_file, Path(snapshot).glob("*")):
-        with path.open("rb") as stream:
-            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def free_page_cache(release: Release, settings: Settings) -> None:
+    """To CUDA on unified memory, only MemFree is free, though MemAvailable counts the page cache too."""
+    if settings.gpu and settings.unified_memory and read_meminfo()["MemFree"] < release.budget_gib + settings.floor_gib:
+        say(f"{release.name}: freeing the page cache")
+        attempt("sync")  # Only pages that are on the disk can go.
+        with suppress(OSError):  # read-only in a container
+            DROP_CACHES.write_text("1")
 
 
 def _has_settled() -> bool:

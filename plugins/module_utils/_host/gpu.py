@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from .._process import attempt
 
 FIELDS = "name,driver_version,memory.total,memory.free,clocks.sm,clocks.max.sm,utilization.gpu"
+GB10 = re.compile(r"\bGB10\b|JMJWOA")  # NVIDIA/NemoClaw#4658 has the second name
 
 
 @dataclass(frozen=True)
 class Gpu:
-    """A figure that the GPU does not report is None. A GB10 has no VRAM of its own and says [N/A] for its memory."""
+    """A figure that the GPU does not report is None. A GB10 has no VRAM of its own."""
 
     name: str
     driver: str
@@ -46,10 +48,12 @@ def parse_gpus(output: str) -> Gpu | None:
         return None
     name, driver, *figures = gpus[0]
     total_mib, free_mib, clock, max_clock, busy = (int(cell) if cell.isdigit() else None for cell in figures)
+    if GB10.search(name):  # Its memory is the host's, whatever total it reports.
+        total_mib = None
     vram_gib = round(total_mib / 1024, 2) if total_mib else None
     vram_free_gib = round(free_mib / 1024, 2) if total_mib and free_mib is not None else None
     return Gpu(name, driver, len(gpus), vram_gib, vram_free_gib, clock, max_clock, busy)
 
 
 def is_gb10(gpu: Gpu | None) -> bool:
-    return gpu is not None and "GB10" in gpu.name
+    return gpu is not None and bool(GB10.search(gpu.name))

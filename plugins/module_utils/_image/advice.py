@@ -14,6 +14,7 @@ SEARCHED_LENGTH = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PREFIX = re.compile(r"^(?:\([\w :-]+ pid=\d+\) ?)*(?:[A-Z]+ \d\d-\d\d [\d:.]+ \[[^\]]*\] ?)?(?:\[rank\d+\]: ?)?")
 _CAUSE = re.compile(r"^[\w.]*(?:Error|Exception)\b(?::|$)|\berror: |^Segmentation fault|^Killed$|^Fatal ")
+_DETAIL = re.compile(r"\s+(Value error|Assertion failed), |\s.*\[type=\w+, input_")  # under pydantic's heading
 _SECRET = re.compile(r"\b(?:sk-|hf_(?=[A-Za-z0-9]{20}))[\w-]{8,}|(?<=Bearer )\S+|(?<='api_key': )\[[^\]]*\]")
 
 
@@ -31,7 +32,11 @@ def relevant_lines(log: str) -> list[str]:
     lines = [line for line in (_PREFIX.sub("", line).rstrip() for line in _lines(log)) if line]
     known = re.compile("|".join(pattern for pattern, _words in SIGNATURES))
     # A traceback's frames are indented, and may quote the source of an error that was never raised.
-    causes = [line for line in lines if not line[0].isspace() and (_CAUSE.search(line) or known.search(line))]
+    causes = [
+        line
+        for line in lines
+        if _DETAIL.match(line) or (not line[0].isspace() and (_CAUSE.search(line) or known.search(line)))
+    ]
     chosen = list(dict.fromkeys(causes))[:MOST_LINES] or lines[-MOST_LINES:]
     return [_SECRET.sub("********", line)[:LONGEST_LINE] for line in chosen]
 

@@ -15,6 +15,11 @@ from .images import Image, find_image
 CAUSES = (
     (r"no space left", "Docker's disk is full. Run the playbook prune.yml, or see `docker system df`."),
     (r"no matching manifest|does not match the specified platform", "It has no build for this host's processor."),
+    (
+        r"Incorrect Repository Format",
+        "Docker 29 and this registry disagree about some images (NVIDIA/dcgm-exporter#659). Try another tag or "
+        "another version of Docker, or load the image with `docker load`.",
+    ),
     (r"toomanyrequests|Too Many Requests", "The registry limits pulls. Wait, or run `sudo docker login` on the host."),
     (
         r"manifest unknown|not found|does not exist|denied|unauthorized|no basic auth",

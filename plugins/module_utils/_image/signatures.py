@@ -75,6 +75,19 @@ SIGNATURES = (
         "before, `systemctl daemon-reload` may have cut it off, and a restart of the engine gives it back.",
     ),
     (
+        r"CDI device injection failed|nvidia-persistenced/socket",
+        "Docker could not give the container the GPU, because its description of the GPU is out of date. Start "
+        "nvidia-persistenced, then run `sudo nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml`.",
+    ),
+    (
+        r"CUDA unknown error",
+        "CUDA could not start, though the driver is loaded. Reboot the host.",
+    ),
+    (
+        r"RPC call to \w+ timed out",
+        "A worker stopped answering. With several nodes, read the other ranks' logs; on one, look for Xid in `dmesg`.",
+    ),
+    (
         r"exec format error",
         "The image was built for another processor. A Spark needs the image's arm64 (aarch64) build.",
     ),
@@ -134,8 +147,14 @@ SIGNATURES = (
     (r"No space left on device", "A disk is full. Run the playbook prune.yml, or see `docker system df`."),
 )
 
-# MXFP4 on a GB10 can hang with no error at all, so the kernel's own announcement is the only sign in the log.
+# Tried only where no signature matches. MXFP4 on a GB10 can hang with no error at all, so the kernel's own announcement
+# is the only sign in the log.
 LAST_RESORTS = (
+    (
+        r"Directly load AOT compilation.*\n(?:.*\n){0,3}.*(?:Traceback|Error)",
+        "The error came right after code was loaded from the compile cache, which may be stale. Empty this image's "
+        "folder under /var/cache/sparkedge/compiled, and run again.",
+    ),
     (
         r"(?i)using\b.*\bmxfp4\b.*\bbackend|\[mxfp4\.py:\d+\] Using",
         "The model runs on MXFP4 kernels, which on a GB10 have hung or used up all memory at the first request. "

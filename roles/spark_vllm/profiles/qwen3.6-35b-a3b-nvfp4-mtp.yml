@@ -4,8 +4,8 @@ sources:
   recipe: https://github.com/NVIDIA/local-ai-inference-recipes/tree/7b2ee45/models/qwen/qwen3.6-35b-a3b/dgx-spark/linux/vllm/128gb
   geometry: config.json of the BF16 build. The size is the 23.5 GB that owners report for this checkpoint.
 differences: >-
-  Sized by concurrency for the source's eight sequences, in place of its utilization of 0.80. The revision is the one
-  that the source measured.
+  Sized by concurrency for the source's eight sequences, in place of its utilization of 0.80 and its max_num_seqs,
+  which would cap a higher concurrency. The revision is the one that the source measured.
 published_speed:
   tokens_per_second: {"1": 124}
   note: On coding prompts. Speculation gains less on free prose, and random tokens say nothing about it.
@@ -16,7 +16,6 @@ image: nvcr.io/nvidia/vllm:26.10.pre1-py3
 concurrency: 8
 vllm_args:
   max_model_len: 262144
-  max_num_seqs: 8
   max_num_batched_tokens: 8192
   kv_cache_dtype: fp8
   attention_backend: flashinfer

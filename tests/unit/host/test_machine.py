@@ -141,3 +141,8 @@ def test_a_first_boot_and_a_clean_shutdown_are_no_faults(programs, journal):
     programs("nvidia-smi", GB10.format(clock=2411, busy=0))
     programs("journalctl", journal)
     assert faults.hardware_faults() == []
+
+
+@pytest.mark.parametrize(("name", "vram_gib"), [("GB10", None), ("JMJWOA-Generic-GPU", None), ("GB100", 120)])
+def test_a_gb10s_memory_is_the_hosts_whatever_it_reports(name, vram_gib):
+    assert gpu.parse_gpus(f"NVIDIA {name}, 580.95.05, 122880, 1000, 208, 3003, 0").vram_gib == vram_gib

@@ -22,6 +22,10 @@ LINES = {
     "torch.AcceleratorError: CUDA error: an illegal memory access was encountered": "FP8 checkpoint",
     "nvidia-container-cli: requirement error: unsatisfied condition: cuda>=13.2": "newer NVIDIA driver",
     "Failed to initialize NVML: Unknown Error": "daemon-reload",
+    "Error response from daemon: CDI device injection failed: unresolvable CDI devices": "cdi generate",
+    "open /run/nvidia-persistenced/socket: no such file or directory": "Start nvidia-persistenced",
+    "RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment": "Reboot",
+    "TimeoutError: RPC call to sample_tokens timed out.": "other ranks",
     "exec /usr/local/bin/vllm: exec format error": "arm64",
     "max_model_len (9000) is greater than the derived max_model_len (max_position_embeddings=8192.0": "8192 or less",
     "Please pass the argument `trust_remote_code=True` to allow custom code to be run.": "Read that code",
@@ -55,6 +59,19 @@ def test_a_known_line_gets_its_advice_and_is_shown(line, expected):
     [advice] = advise(log)
     assert expected in advice
     assert relevant_lines(log) == [line]
+
+
+def test_a_validation_error_keeps_the_cause_under_its_heading():
+    heading = "pydantic_core._pydantic_core.ValidationError: 1 validation error for VllmConfig"
+    cause = "  Assertion failed, block_size (2096) must be <= max_num_batched_tokens (2048). [type=assertion_error]"
+    log = "".join(f"(APIServer pid=1) {line}\n" for line in ("    s.validate_python(args)", heading, cause))
+    assert relevant_lines(log) == [heading, cause]
+
+
+def test_a_stale_compile_cache_is_suspected_only_of_an_error_that_follows_it():
+    loaded = "INFO 06-01 18:50:00 [decorators.py:1] Directly load AOT compilation from path /cache/vllm\n"
+    assert "compile cache" in advise(f"{loaded}Traceback (most recent call last):\n")[0]
+    assert advise(loaded + "INFO fine\n" * 9 + "KeyError: 1\n") == []
 
 
 def test_every_signature_has_a_line_here():

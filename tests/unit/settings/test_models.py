@@ -36,7 +36,7 @@ def test_every_key_is_always_there():
     assert resolve_models([{"repo": "org/Model", "image": "local"}], PROFILES) == [
         {
             **dict.fromkeys(["profile", "path", "concurrency", "port", "chat_template", "vllm_version"]),
-            **dict.fromkeys(["model_config", "checkpoint_gib", "published_speed"]),
+            **dict.fromkeys(["model_config", "checkpoint_gib", "published_speed", "draft_config", "draft_gib"]),
             "name": "model",
             "served_names": ["Model", "org/Model"],
             "repo": "org/Model",
