@@ -93,6 +93,24 @@ sparkedge_awx_job_templates:
     playbook: playbooks/status.yml
     survey: []
 
+  - name: sparkedge keys
+    description: Apply the client keys, and say who was added, changed or revoked. Touches no engine.
+    playbook: playbooks/keys.yml
+    survey: []
+
+  - name: sparkedge usage
+    description: Print the tokens that each client has used. Changes nothing on the hosts.
+    playbook: playbooks/usage.yml
+    survey:
+      - variable: edge_nginx_usage_from
+        question_name: First day
+        question_description: Such as 2027-01-01. By default the period has 30 days.
+        <<: *text
+      - variable: edge_nginx_usage_to
+        question_name: Last day
+        question_description: By default, today.
+        <<: *text
+
   - name: sparkedge logs
     description: Print the end of each model's engine log. Changes nothing.
     playbook: playbooks/logs.yml

@@ -8,11 +8,16 @@ from __future__ import annotations
 import resource
 import sys
 
-from ._edge import latency, reliability
+from ._edge import counting, latency, reliability
 from ._edge.contenders import Bench
 
 FIGURES = {
-    "first-token": (latency.first_token, f"at most {latency.MOST_ADDED_MS} ms added"),
+    "first-token": (
+        latency.first_token,
+        f"at most {latency.MOST_ADDED_MS} ms added, and with usage twice the recipe's",
+    ),
+    "agent": (latency.agent, "no slower than a full parse"),
+    "counting": (counting.counting, f"at most {counting.MOST_ADDED_SHARE:.0%} and {counting.MOST_ADDED_MB} MB more"),
     "routing": (latency.routing, f"at most {latency.MOST_DELAY_AT_1_MB_MS} ms at 1 MB, and below a full parse beyond"),
     "streams": (reliability.streams, "none dropped"),
     "keep-alive": (reliability.keep_alive, "none fails"),

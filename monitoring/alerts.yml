@@ -85,3 +85,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The webhook of {{ $labels.spark }} accepts no incidents. See sparkedge-report.service."
+
+      # certbot and the edge's own authority renew 30 days ahead. Lower this for certificates that last under 45 days.
+      - alert: EdgeCertificateExpiring
+        expr: min by (domain) (sparkedge_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "The certificate of {{ $labels.domain }} expires within 14 days. Run status.yml."

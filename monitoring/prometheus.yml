@@ -1,5 +1,5 @@
 ---
-# Copy both jobs into your own prometheus.yml, and put each Spark's intranet address in place of spark.invalid.
+# Copy the jobs into your own prometheus.yml, and put your hosts' intranet addresses in place of the .invalid names.
 global:
   # Longer than vLLM's idle limit of 5 s. A scraper that holds its connection open keeps a switch from draining.
   scrape_interval: 15s
@@ -28,3 +28,8 @@ scrape_configs:
           - spark.invalid:8001
           - spark.invalid:18001
     relabel_configs: *name_the_spark
+
+  # node_exporter on the edge, for the files that edge_nginx_metrics_dir puts in its textfile folder.
+  - job_name: edge
+    static_configs:
+      - targets: [edge.invalid:9100]

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge import render, variables, workers
 from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE
 from lab.system import free_port, wait_for
 
 from .client import KEY, Address
@@ -75,8 +76,19 @@ server {{
 
 
 @dataclass(frozen=True)
+class Engine(Address):
+    pid: int = 0
+
+    def peak_mb(self) -> float:
+        return _peak_mb(self.pid)
+
+
+@dataclass(frozen=True)
 class Nginx(Address):
     pid: int = 0
+
+    def peak_mb(self) -> float:
+        return sum(_peak_mb(int(worker)) for worker in self._workers())
 
     def reload(self) -> None:
         """Returns once the new worker exists."""
@@ -105,11 +117,14 @@ class Bench(ExitStack):
         site = RECIPE.format(pool=RECIPE_POOL, engine=self.direct.port, port=port, chain=self._chain, key=self._key)
         return self._nginx(folder, port, site)
 
-    def edge(self, router: Path | None = None, worker_connections: int = 0) -> Nginx:
-        """The role's own configuration with 20 keys, each with both limits. With a router it has two models."""
+    def edge(self, router: Path | None = None, worker_connections: int = 0, usage: bool = False) -> Nginx:
+        """The role's own configuration with 20 keys, each with both limits. With a router it has two models.
+
+        With `usage`, it has the engine count tokens, and each key has a daily limit.
+        """
         folder, port = self._new_folder(), free_port()
         keys = [*(f"{KEY}-{number}" for number in range(19)), KEY]
-        limits = {"requests_per_minute": 60_000, "max_streams": 5_000}
+        limits = {"requests_per_minute": 60_000, "max_streams": 5_000, **({"tokens_per_day": 10**12} if usage else {})}
         backends = [
             {"name": name, "served_names": [name], "task": "generate", "servers": [f"127.0.0.1:{engine}"]}
             for name, engine in self._engines.items()
@@ -119,6 +134,7 @@ class Bench(ExitStack):
             "backends": backends if router else backends[:1],
             "engine_key": KEY,
             "clients": [{"name": f"client{index}", "key": key, **limits} for index, key in enumerate(keys)],
+            "usage": usage,
             "http_port": 0,
             "https_port": port,
             "certificate": self._chain,
@@ -154,11 +170,12 @@ class Bench(ExitStack):
         self._serve([install("litellm", LITELLM), *options, *files], port, env)
         return Address(port, self._tls)
 
-    def _engine(self) -> Address:
+    def _engine(self) -> Engine:
         port = free_port()
         options = f"--port {port} --timeout-keep-alive {ENGINE_KEEP_ALIVE} --lifespan off --no-access-log".split()
-        self._serve([install("uvicorn", UVICORN), "engine:app", "--app-dir", str(FULL_PARSE.parent), *options], port)
-        return Address(port)
+        command = [install("uvicorn", UVICORN), "engine:metered", "--app-dir", str(FULL_PARSE.parent), *options]
+        env = {"PYTHONPATH": str(ROOT / "collections"), FOLDER_VARIABLE: str(self._new_folder())}
+        return Engine(port, pid=self._serve(command, port, env))
 
     def _nginx(self, folder: Path, port: int, site: str, worker_connections: int = 0) -> Nginx:
         config = folder / "nginx.conf"
@@ -186,6 +203,10 @@ class Bench(ExitStack):
 
         wait_for(listens, f"{command[0]} to listen")
         return process.pid
+
+
+def _peak_mb(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1000
 
 
 def install(program: str, requirement: str) -> str:

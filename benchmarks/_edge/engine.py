@@ -10,7 +10,10 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
+from types import SimpleNamespace
 from typing import Any
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import Meter
 
 Message = dict[str, Any]
 LARGEST_PARSED = 1000
@@ -51,3 +54,33 @@ async def app(
     if count == "0":
         await released.wait()
     await send({"type": "http.response.body", "body": event({}, "stop") + b"data: [DONE]\n\n"})
+
+
+class Processor:
+    """As much of vLLM's output processor as the meter reads."""
+
+    def __init__(self) -> None:
+        self.request_states: dict[int, SimpleNamespace] = {}
+
+    def add_request(self, request: SimpleNamespace) -> None:
+        self.request_states[request.request_id] = request
+
+    async def serve(
+        self, scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
+    ) -> None:
+        counters = {"is_prefilling": False, "request_index": 0, "prompt_len": 1, "num_cached_tokens": 0}
+        self.add_request(SimpleNamespace(request_id=id(scope), detokenizer=None, **counters))
+        await app(scope, receive, send)
+        del self.request_states[id(scope)]
+
+
+_processor = Processor()
+_meter = Meter(_processor.serve)
+_vllm = SimpleNamespace(state=SimpleNamespace(engine_client=SimpleNamespace(output_processor=_processor)))
+
+
+async def metered(
+    scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
+) -> None:
+    """It counts only the requests that the edge names a client for, so all contenders can share one engine."""
+    await _meter({**scope, "app": _vllm}, receive, send)

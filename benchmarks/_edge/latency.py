@@ -17,6 +17,8 @@ from .contenders import FULL_PARSE, ROUTER, Bench
 REQUESTS = 300
 WARM_UP = 20
 MOST_ADDED_MS = 1
+MOST_TIMES_THE_RECIPE = 2
+AGENT_TURNS = 50
 UPLOADS = 3
 MOST_DELAY_AT_1_MB_MS = 25
 TICK = 0.002
@@ -42,6 +44,7 @@ def first_token(bench: Bench) -> bool:
         "recipe": bench.recipe(),
         "edge": bench.edge(),
         "edge, routing": bench.edge(ROUTER),
+        "routing, usage": bench.edge(ROUTER, usage=True),
         "LiteLLM": bench.litellm(),
     }
     connections = {name: bench.enter_context(closing(address.connect())) for name, address in addresses.items()}
@@ -59,7 +62,30 @@ def first_token(bench: Bench) -> bool:
         print(
             f"{name:<16}{medians[name]:>9.2f}{statistics.quantiles(each[WARM_UP:], n=20)[-1]:>9.2f}{added[name]:>9.2f}"
         )
-    return max(added["edge"], added["edge, routing"]) <= MOST_ADDED_MS
+    within_recipe = added["routing, usage"] <= MOST_TIMES_THE_RECIPE * added["recipe"]
+    return within_recipe and max(added["edge"], added["edge, routing"]) <= MOST_ADDED_MS
+
+
+def agent(bench: Bench) -> bool:
+    """A coding agent's request, which has its tool schemas after `model`."""
+    field = {"type": "string", "description": "The path of a file."}
+    schema = {"type": "object", "properties": {f"field{number}": field for number in range(12)}, "required": ["field0"]}
+    tool = {"name": "edit", "input_schema": schema}
+    tools = [{**tool, "input_schema": {"properties": {"model": field}}}, *[tool] * (200_000 // len(json.dumps(tool)))]
+    body = json.dumps({"messages": [PROSE] * 5, "model": "other", "stream": True, "tools": tools}).encode()
+    addresses = {
+        "direct, no TLS": bench.direct,
+        "recipe": bench.recipe(),
+        "edge, routing": bench.edge(ROUTER),
+        "full parse": bench.edge(FULL_PARSE),
+    }
+    connections = {name: bench.enter_context(closing(address.connect())) for name, address in addresses.items()}
+    turns = [{name: _time_to_first_token(each, body) for name, each in connections.items()} for _ in range(AGENT_TURNS)]
+    medians = {name: statistics.median(turn[name] for turn in turns) for name in addresses}
+    print("First token of a request with 200 KB of tool schemas, ms")
+    for name, median in medians.items():
+        print(f"{name:<16}{median:>9.2f}")
+    return medians["edge, routing"] <= medians["full parse"]
 
 
 def routing(bench: Bench) -> bool:

@@ -35,14 +35,35 @@ options:
     type: dict
     default: {}
   secrets:
-    description: The role's C(engine_key), C(clients), C(certificate_key), C(dns_credentials) and C(certbot_config).
+    description: >-
+      The role's C(engine_key), C(clients), C(certificate_key), C(dns_credentials), C(certbot_config),
+      C(server_directives) and C(http_directives).
     type: dict
     default: {}
   router:
     description: The text of the role's C(router.js). Needed for several models, or a key that is limited to some.
     type: str
+  keys_only:
+    description:
+      - Apply C(clients) from O(secrets) to the site as the last full run left it, and ignore every other setting.
+      - No model is asked.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  shares_keys:
+    description: Whether other edges serve the same clients. Then no key is made without O(keyrings).
+    type: bool
+    default: false
+    version_added: 0.2.0
+  keyrings:
+    description: The C(keyring) that M(sparkedge.inference.edge_keys_info) returned on each edge, in one order for all.
+    type: list
+    elements: dict
+    default: []
+    version_added: 0.2.0
   remove_certificates:
-    description: With O(state=absent), also delete certbot's certificate, unless another site uses it.
+    description: With O(state=absent), also delete
+      the edge's own authority, and certbot's certificate unless another site uses it.
     type: bool
     default: false
 """
@@ -71,6 +92,16 @@ changes:
   type: list
   elements: str
   sample: [configure nginx]
+clients:
+  description: The names of the clients that were C(added), C(changed) and C(revoked).
+  returned: when O(state=present)
+  type: dict
+  version_added: 0.2.0
+needs_keyrings:
+  description: Whether nothing was changed because a key has to be made, which takes O(keyrings).
+  returned: when O(state=present)
+  type: bool
+  version_added: 0.2.0
 packages:
   description: Debian packages that must be installed before anything is changed.
   returned: when O(state=present)
@@ -78,7 +109,7 @@ packages:
   elements: str
   sample: [nginx, certbot]
 summary:
-  description: The base C(url), the C(models), the C(key_location), and a C(curl) line to paste.
+  description: The base C(url), the C(models), the C(key_location), a C(curl) line to paste, and C(notes) for clients.
   returned: when O(state=present)
   type: dict
 problems:
@@ -92,7 +123,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._edge.layout import Layout
+from ..module_utils._edge.keys import Keyring, needs_new_keys
+from ..module_utils._edge.layout import Layout, Record
 from ..module_utils._edge.site import converge, read_settings
 from ..module_utils._edge.teardown import teardown
 from ..module_utils._edge.variables import unknown_keys
@@ -104,14 +136,17 @@ def run(module: Any) -> dict[str, Any]:
         return teardown(Layout(), module.params["remove_certificates"], module.check_mode)
     public, secrets = module.params["settings"], module.params["secrets"]
     values = {**public, **secrets, "router": module.params["router"]}
+    keyrings = [Keyring(**each) for each in module.params["keyrings"]]
     # Ansible would blank out every value under `secrets` wherever it occurs, even a client's name or its limit of 1.
-    module.params.update(secrets=None, router=None)
+    module.params.update(secrets=None, router=None, keyrings=None)
     module.no_log_values.clear()
     for warning in (*unknown_keys(public, "settings", secret=False), *unknown_keys(secrets, "secrets", secret=True)):
         module.warn(warning)
-    settings = read_settings(Layout(), values)
-    module.no_log_values.update(filter(None, [settings.engine_key, *(client.key for client in settings.clients)]))
-    return converge(Layout(), settings, module.check_mode)
+    settings = read_settings(Layout(), values, module.params["keys_only"], keyrings)
+    module.no_log_values.update(settings.keys_to_mask)
+    is_uninformed = module.params["shares_keys"] and not keyrings
+    waits = is_uninformed and needs_new_keys(settings.named_clients, Keyring.of(Record.live(Layout())))
+    return {**converge(Layout(), settings, module.check_mode, waits), "needs_keyrings": waits}
 
 
 def main() -> None:
@@ -122,6 +157,9 @@ def main() -> None:
             "secrets": {"type": "dict", "default": {}, "no_log": True},
             # No secret, but too long for the system log.
             "router": {"type": "str", "no_log": True},
+            "keys_only": {"type": "bool", "default": False},
+            "shares_keys": {"type": "bool", "default": False},
+            "keyrings": {"type": "list", "elements": "dict", "default": [], "no_log": True},
             "remove_certificates": {"type": "bool", "default": False},
         },
         supports_check_mode=True,

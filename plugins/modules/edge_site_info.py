@@ -34,7 +34,7 @@ status:
   type: dict
   contains:
     url:
-      description: The base URL for clients, or null while nothing is served over TLS.
+      description: The base URL for clients, or null while the API is not served.
       type: str
     serving:
       description: Whether nginx has the configured site and certificate on the wire, and the default model is healthy.
@@ -42,6 +42,11 @@ status:
     certificate_days:
       description: Whole days until the certificate expires, or null where there is none.
       type: int
+    problems:
+      description: What needs attention although the site may serve, such as a certificate that is running out.
+      type: list
+      elements: str
+      version_added: 0.2.0
     lines:
       description: The same in words.
       type: list

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import ipaddress
 import re
 import ssl
 import tempfile
@@ -16,15 +17,23 @@ from .._process import attempt
 from .settings import Supplied
 from .transaction import File
 
+WARNING_DAYS = 14
+
 
 @dataclass(frozen=True)
 class Certificate:
     names: frozenset[str]
+    starts: float
     expires: float
 
     @property
     def days_left(self) -> int:
         return int((self.expires - time.time()) // 86400)
+
+    def is_running_out(self, is_renewed: bool) -> bool:
+        """certbot renews with a third of the lifetime left, which for a short one is under the usual warning."""
+        lifetime = self.expires - self.starts if is_renewed else float("inf")
+        return self.expires - time.time() < min(WARNING_DAYS * 86400, lifetime / 4)
 
     def covers(self, name: str) -> bool:
         return bool(self.names & {name, "*." + name.partition(".")[2]})
@@ -39,19 +48,24 @@ def pem(text_or_path: str, shown_as: str = "") -> str:
         raise SparkedgeError(f"Cannot read {shown_as or text_or_path} on the edge: {error.strerror}.") from error
 
 
+def first_certificate(text: str) -> str:
+    found = re.search(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", text, re.DOTALL)
+    return f"{found[0]}\n" if found else ""
+
+
 def leaf(chain: str) -> bytes:
     """The first certificate of a chain, as it appears on the wire."""
-    found = re.search(f"{ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", chain, re.DOTALL)
-    return ssl.PEM_cert_to_DER_cert(found[0]) if found else b""
+    return ssl.PEM_cert_to_DER_cert(first) if (first := first_certificate(chain)) else b""
 
 
 def describe(chain: str) -> Certificate:
-    result = attempt("openssl", "x509", "-noout", "-enddate", "-ext", "subjectAltName", stdin=chain)
-    expiry = re.search(r"notAfter=(.*)", result.stdout)
-    if not expiry:
+    result = attempt("openssl", "x509", "-noout", "-dates", "-ext", "subjectAltName", stdin=chain)
+    dates = re.findall(r"(?m)^not(?:Before|After)=(.*)", result.stdout)
+    if not dates:
         raise SparkedgeError(f"openssl cannot read the certificate: {result.stderr.strip()[:200]}")
-    names = frozenset(re.findall(r"DNS:([^,\s]+)", result.stdout.lower().replace("dns:", "DNS:")))
-    return Certificate(names, ssl.cert_time_to_seconds(expiry[1]))
+    names = re.findall(r"dns:([^,\s]+)", result.stdout.lower())
+    names += [str(ipaddress.ip_address(each)) for each in re.findall(r"IP Address:([\dA-F:.]+)", result.stdout)]
+    return Certificate(frozenset(names), *map(ssl.cert_time_to_seconds, dates))
 
 
 def check_supplied(supplied: Supplied, names: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .syntax import block
 
@@ -21,16 +21,27 @@ ERRORS = {
     503: ("502 503", "server_error", "engine_unavailable", "The model is not available now. See Retry-After."),
     504: ("504", "server_error", "engine_timeout", "The model did not answer in time."),
 }
+# Refusals that share a status with one above. name: (status, OpenAI's type, code, message)
+REFUSALS = {
+    "expired": (401, "authentication_error", "key_expired", "This key has expired. Ask for a new one."),
+    "spent": (429, "insufficient_quota", "daily_tokens_spent", "This key has spent its tokens until 00:00 UTC."),
+}
 
 
 def error_pages() -> Iterable[str]:
-    for status, (causes, kind, code, message) in ERRORS.items():
-        body = json.dumps({"error": {"message": message, "type": kind, "param": None, "code": code}})
-        unreached = block('if ($upstream_connect_time ~ "-$")', "rewrite ^ /.sparkedge/503 last;")
+    for status, (causes, *error) in ERRORS.items():
+        unreached = block('if ($upstream_connect_time ~ "-$")', refuse_with("503"))
         yield f"error_page {causes} = /.sparkedge/{status};"
-        yield block(
-            f"location = /.sparkedge/{status}",
-            "internal;",
-            unreached if status == 504 else "",
-            f"return {status} '{body}\\n';",
-        )
+        yield _page(str(status), status, error, unreached if status == 504 else "")
+    for name, (status, *error) in REFUSALS.items():
+        yield _page(name, status, error)
+
+
+def refuse_with(page: str) -> str:
+    return f"rewrite ^ /.sparkedge/{page} last;"
+
+
+def _page(name: str, status: int, error: Sequence[str], first: str = "") -> str:
+    kind, code, message = error
+    body = json.dumps({"error": {"message": message, "type": kind, "param": None, "code": code}})
+    return block(f"location = /.sparkedge/{name}", "internal;", first, f"return {status} '{body}\\n';")

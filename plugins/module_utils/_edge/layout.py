@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from .._files import read_document, write_document
-from .settings import Backend
+from .network import origin
+from .settings import PROXY, Backend, Options
 from .variables import parse_backends
 
 # The first line of every nginx file of ours, by which a stray copy is known.
@@ -16,6 +18,7 @@ MARKER = "# Written by sparkedge.inference.edge_nginx. Edits are lost at its nex
 # With no explicit default, nginx gives unknown names to the site that it reads first. So ours sorts last.
 ENTRY_NAME = "zzz-sparkedge.conf"
 RECORD_NAME = "site.json"
+OPTIONS_NAME = "options.json"
 
 
 class Layout:
@@ -31,6 +34,13 @@ class Layout:
         self.state = root / "var/lib/sparkedge-edge"
         self.webroot = self.state / "acme"
         self.key = self.state / "api-key"
+        self.authority = self.state / "ca.pem"
+        self.authority_with_key = self.state / "ca-with-key.pem"
+        self.local_certificate = self.generations / "local.pem"
+        self.upkeep = self.state / "upkeep"
+        self.usage = self.state / "usage"
+        self.spent_keys = self.state / "spent"
+        self.units = root / "etc/systemd/system"
         self.letsencrypt = root / "etc/letsencrypt"
 
     def live_folder(self) -> Path | None:
@@ -54,20 +64,43 @@ class Record:
     certificate: list[str]
     backends: tuple[Backend, ...]
     pins: dict[str, str]
+    # These two are in a second file, which only root may read, and which release 0.1.0 did not write.
+    options: Options | None = None
+    free_upload_mb: int = 0
+
+    @property
+    def is_behind_proxy(self) -> bool:
+        return self.options is not None and self.options.tls_mode == PROXY
+
+    @property
+    def serves_api(self) -> bool:
+        return bool(self.certificate) or self.is_behind_proxy
 
     @property
     def url(self) -> str:
-        scheme, usual_port = ("https", 443) if self.certificate else ("http", 80)
-        return f"{scheme}://{self.domain}" + (f":{self.port}" if self.port != usual_port else "")
+        """As clients know it."""
+        if self.options and self.is_behind_proxy:
+            return origin("https", self.domain, self.options.https_port)
+        return origin("https" if self.certificate else "http", self.domain, self.port)
 
     def to_json(self) -> str:
-        return json.dumps({"format": 1, **vars(self), "backends": [each.to_wire() for each in self.backends]}) + "\n"
+        public = {name: value for name, value in vars(self).items() if name not in ("options", "free_upload_mb")}
+        return json.dumps({"format": 1, **public, "backends": [each.to_wire() for each in self.backends]}) + "\n"
+
+    def to_files(self) -> dict[str, str]:
+        private = {"options": self.options and self.options.to_wire(), "free_upload_mb": self.free_upload_mb}
+        return {RECORD_NAME: self.to_json(), OPTIONS_NAME: json.dumps({"format": 1, **private}) + "\n"}
 
     @classmethod
     def live(cls, layout: Layout) -> Record | None:
         folder = layout.live_folder()
-        document = read_document(folder / RECORD_NAME) if folder else None
-        return cls(**{**document, "backends": parse_backends(document["backends"])}) if document else None
+        if not (folder and (public := read_document(folder / RECORD_NAME))):
+            return None
+        record = cls(**{**public, "backends": parse_backends(public["backends"])})
+        with suppress(PermissionError):
+            if private := read_document(folder / OPTIONS_NAME):
+                return replace(record, **{**private, "options": Options.from_wire(private["options"])})
+        return record
 
 
 @dataclass

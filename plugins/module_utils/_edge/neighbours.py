@@ -150,6 +150,11 @@ def sharing_problems(others: Sequence[Server], settings: Settings, ours: set[Soc
         # One `ssl` flag turns a socket to TLS for every site on it.
         if ((listen.address, listen.port) in with_tls) != (listen.port == settings.https_port):
             problems.append(f"{server.directive.where} uses port {listen.port} for the other protocol. Pick another.")
+        if listen.port == settings.https_port and any(map(network.is_address, settings.names)):
+            problems.append(
+                f"{server.directive.where} uses port {listen.port} too, so a client that comes by IP address would get "
+                "that site's certificate. Set edge_nginx_https_port to a free port, or use a host name."
+            )
         for name in settings.names:
             covering = [
                 each for each in server.names if each.startswith(("*.", ".")) and name.endswith(each.lstrip("*"))

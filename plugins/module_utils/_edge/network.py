@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import socket
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,8 +59,30 @@ def listeners() -> list[Listener]:
     return found
 
 
+def is_address(name: str) -> bool:
+    with suppress(ValueError):
+        return bool(ipaddress.ip_address(name))
+    return False
+
+
+def bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
+
+
 def authority(address: str, port: int) -> str:
-    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+    return f"{bracketed(address)}:{port}"
+
+
+def origin(scheme: str, host: str, port: int) -> str:
+    return (
+        f"{scheme}://{bracketed(host) if (scheme, port) in (('http', 80), ('https', 443)) else authority(host, port)}"
+    )
+
+
+def own_names(listen_addresses: Sequence[str]) -> list[str]:
+    """How a LAN knows this host: by an address, and through mDNS."""
+    addresses = [each for each in listen_addresses if each not in LOOPBACK] or attempt("hostname", "-I").stdout.split()
+    return [*addresses[:1], f"{socket.gethostname().partition('.')[0]}.local"]
 
 
 def wildcard(address: str) -> str:

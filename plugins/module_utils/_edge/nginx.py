@@ -40,6 +40,8 @@ class Nginx:
         self.layout = layout
         self.pid_file = path_of("pid", "/run/nginx.pid")
         self.error_log = path_of("error_log", str(layout.logs / "error.log"))
+        temporary = (each.args[0] for each in tree.find("http", "client_body_temp_path") if each.args)
+        self.body_folder = Path("/usr/share/nginx", next(temporary, "/var/lib/nginx/body"))
 
     def master(self) -> int | None:
         with suppress(OSError, ValueError):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from .._nginx.servers import http_servers
 from .._nginx.tree import Tree, load, printable
 from .._nginx.upstreams import definitions, duplicates
 from . import neighbours, network, render
-from .layout import ENTRY_NAME, RECORD_NAME, Layout, Record
+from .layout import ENTRY_NAME, Layout, Record
 from .nginx import Nginx
 from .settings import Settings
 from .transaction import Change, File, read
@@ -79,6 +80,7 @@ class Survey:
                 *held,
             ]
         )
+        self.free_upload_mb = self._free_upload_mb() if len(settings.named_clients) > 1 else 0
         hosts = [host for backend in settings.backends for host, _ in backend.servers]
         self.pins, self.warnings = network.pin(hosts, self.live.pins if self.live else {})
 
@@ -109,6 +111,13 @@ class Survey:
             except SparkedgeError as error:
                 refuse([str(error)])
 
+    def _free_upload_mb(self) -> int:
+        """The free space where nginx keeps large bodies. The earlier figure stands until it is off by a factor of 2."""
+        folder = self.nginx.body_folder
+        free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free // 2**20
+        earlier = self.live.free_upload_mb if self.live else 0
+        return earlier if earlier / 2 < free < earlier * 2 else free
+
     def _entry(self) -> Path:
         """The first usual place that nginx includes in `http`."""
         trial = {str(entry): f"sparkedge_trial {index};" for index, entry in enumerate(self.layout.entries)}
@@ -127,6 +136,7 @@ class Survey:
         place = replace(
             place, unshared_sockets=sorted(self.sockets - self.foreign_sockets), longest_name=self.longest_name
         )
+        place = replace(place, spent_keys=layout.spent_keys, free_upload_mb=self.free_upload_mb)
         address = (settings.listen_addresses or ["0.0.0.0"])[0]
         record = Record(
             generation=folder.name,
@@ -136,8 +146,10 @@ class Survey:
             certificate=list(certificate),
             backends=settings.backends,
             pins=self.pins,
+            options=settings,
+            free_upload_mb=self.free_upload_mb,
         )
-        texts = {**render.render(settings, place), RECORD_NAME: record.to_json()}
+        texts = {**render.render(settings, place), **record.to_files()}
         return record, {
             folder / name: File(text, 0o600 if name in render.SECRET_FILES else 0o644) for name, text in texts.items()
         }

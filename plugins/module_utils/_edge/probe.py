@@ -6,19 +6,22 @@ import http.client
 import socket
 import ssl
 import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import urlsplit
 
 from .._errors import SparkedgeError
 from .._http import Endpoint, NoAnswer, Reply
 from .._model.task import TASKS
+from .._usage.totals import PROBE_HEADER
 from .certificates import leaf, pem
 from .layout import Record
-from .network import resolve
+from .network import authority, resolve
 from .render import GENERATION_PATH
-from .settings import Backend, Settings
+from .settings import Backend, Settings, takes_priorities
 
 # An engine that has just come back is still marked as failed for a moment.
 SETTLE_SECONDS = 6
@@ -28,19 +31,15 @@ class _Connection(http.client.HTTPConnection):
     """Trusts one certificate, ours, and no authority: a staging or private one is proved like any other."""
 
     def __init__(self, site: Site) -> None:
-        parts = urlsplit(site.url)
         self.default_port = 443 if site.certificate else 80
-        super().__init__(parts.netloc)
+        super().__init__(urlsplit(site.url).netloc)
         self.site = site
 
     def connect(self) -> None:
-        self.sock = socket.create_connection((self.site.address, self.port), timeout=3)
+        self.sock = socket.create_connection((self.site.address, self.site.port), timeout=3)
         self.sock.settimeout(self.site.timeout)
         if self.site.certificate:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-            context.check_hostname = False
-            context.verify_mode = ssl.CERT_NONE
-            self.sock = context.wrap_socket(self.sock, server_hostname=self.host)
+            self.sock = _handshake(self.sock, self.host)
             if self.sock.getpeercert(binary_form=True) != leaf(pem(self.site.certificate)):
                 raise OSError(f"the certificate on the wire is not {self.site.certificate}")
 
@@ -48,15 +47,59 @@ class _Connection(http.client.HTTPConnection):
 @dataclass(frozen=True)
 class Site(Endpoint):
     address: str = ""
+    port: int = 0
     certificate: str = ""
+    probe_token: str = field(default="", repr=False)
 
     @classmethod
     def of(cls, record: Record, address: str = "", key: str = "", timeout: float = 15) -> Site:
-        certificate = record.certificate[0] if record.certificate else ""
-        return cls(record.url, key, timeout, address=address or record.address, certificate=certificate)
+        return cls(
+            record.url,
+            key,
+            timeout,
+            # Behind a proxy the site speaks plain HTTP, which must not leave this host.
+            address=address if address and not record.is_behind_proxy else record.address,
+            port=record.port,
+            certificate=record.certificate[0] if record.certificate else "",
+            probe_token=record.options.probe_token if key and record.options and record.options.usage else "",
+        )
+
+    def request(self, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
+        mark = {PROBE_HEADER: self.probe_token} if self.probe_token else {}
+        return super().request(path, body, {**mark, **(headers or {})})
 
     def _connection(self) -> http.client.HTTPConnection:
         return _Connection(self)
+
+
+def _handshake(connection: socket.socket, name: str) -> ssl.SSLSocket:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_NONE
+    return context.wrap_socket(connection, server_hostname=name)
+
+
+def presented_certificate(record: Record) -> str:
+    with _handshake(socket.create_connection((record.address, record.port), timeout=10), record.domain) as connection:
+        return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True) or b"")
+
+
+def engines(record: Record, backends: Iterable[Backend]) -> list[tuple[Backend, Endpoint]]:
+    """Every port of these models, to be asked without nginx."""
+    key = record.options.engine_key if record.options else ""
+    return [
+        (backend, Endpoint(f"http://{authority(record.pins[host], port)}", key, timeout=5))
+        for backend in backends
+        for host, port in backend.servers
+    ]
+
+
+def priority_warnings(record: Record) -> Iterator[str]:
+    for backend, engine in engines(record, [each for each in record.backends if TASKS[each.task].generates]):
+        with suppress(SparkedgeError, LookupError, TypeError):
+            version = engine.expect("/version").json()["version"]
+            if not takes_priorities(version):
+                yield f"{backend.name} runs vLLM {version} and ignores priorities, which need 0.28 or later."
 
 
 def prove_generation(record: Record, address: str = "") -> None:
@@ -82,7 +125,7 @@ def prove_model(record: Record, settings: Settings, backend: Backend, address: s
     """Get one token or one embedding, with the least limited key that may ask. Returns warnings."""
     allowed = [client for client in settings.clients if not client.models or backend.name in client.models]
     if not allowed:
-        return [f"No key in edge_nginx_clients may use {backend.name}."]
+        return [f"No valid key in edge_nginx_clients may use {backend.name}."]
     client = min(allowed, key=lambda each: (bool(each.requests_per_minute), bool(each.max_streams)))
     site = Site.of(record, address, client.key, timeout=120)
     deadline = time.monotonic() + SETTLE_SECONDS
@@ -96,6 +139,8 @@ def prove_model(record: Record, settings: Settings, backend: Backend, address: s
             HTTPStatus.UNAUTHORIZED: "The engine has another key than edge_nginx_engine_key.",
             HTTPStatus.SERVICE_UNAVAILABLE: f"The edge reaches no engine at {servers}: check it and its firewall.",
         }
+        if settings.server_directives:
+            advice[HTTPStatus.NOT_FOUND] = "If edge_nginx_server_directives denies addresses, allow the edge's own."
         cause = advice.get(reply.status, reply.text.strip()[:500])
         raise SparkedgeError(f"{record.url} answered {reply.status} for {backend.name}. {cause}")
     return []
@@ -113,7 +158,8 @@ def _ask(site: Site, backend: Backend) -> Reply:
 
 def prove_endpoint(record: Record, settings: Settings) -> list[str]:
     """Ask every model through the public name. Many routers do not loop back, so the edge's own address will do."""
-    public = next((address for address in resolve(record.domain)[:2] if is_on_the_wire(record, address)), "")
+    candidates = [record.address] if record.is_behind_proxy else resolve(record.domain)[:2]
+    public = next((address for address in candidates if is_on_the_wire(record, address)), "")
     detour = f"The edge does not reach itself as {record.domain}, so it was tried at {record.address}. Try it outside."
     warnings = [] if public else [detour]
     for backend in settings.backends:

@@ -8,14 +8,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .admission import admit, key_maps, limit_zones
+from .admission import admit, client_maps, engine_headers, key_maps, limit_zones
 from .error_pages import error_pages
-from .layout import MARKER
-from .network import authority
-from .settings import Backend, Settings
+from .layout import MARKER, OPTIONS_NAME
+from .network import authority, bracketed, is_address
+from .settings import PROXY, Backend, Settings
 from .syntax import block, exactly, lookup, quoted
 
-SECRET_FILES = ("clients.conf", "engine-key.conf")
+KEY_FILES = ("clients.conf", "engine-key.conf")
+# The user's own directives, each in a file so that a stray brace cannot reach into ours. They may hold a secret.
+OWN_HTTP, OWN_SERVER = "own-http.conf", "own-server.conf"
+SECRET_FILES = (*KEY_FILES, OWN_HTTP, OWN_SERVER, OPTIONS_NAME)
 GENERATION_PATH = "/.well-known/sparkedge"
 ACCESS_LOG = "sparkedge.access.log"
 ERROR_LOG = "sparkedge.error.log"
@@ -39,29 +42,33 @@ class Placement:
     unshared_sockets: Sequence[tuple[str, int]] = ()
     pins: Mapping[str, str] = field(default_factory=dict)
     longest_name: int = 46
+    spent_keys: Path = Path()
+    free_upload_mb: int = 2**20
 
 
 def entry(folder: Path) -> str:
     """The one file that nginx's own configuration includes. Replacing it switches a whole generation at once."""
-    return _file(f"include {quoted(folder / name)};" for name in ("upstreams.conf", *SECRET_FILES, "site.conf"))
+    return _file(f"include {quoted(folder / name)};" for name in ("upstreams.conf", *KEY_FILES, "site.conf"))
 
 
 def render(settings: Settings, place: Placement) -> dict[str, str]:
     servers = [_unknown_names_server(settings, place), _http_server(settings, place), _https_server(settings, place)]
     files = {
-        "upstreams.conf": _file(_upstreams(settings.backends, place.pins)),
-        "clients.conf": _file(key_maps(settings.clients)),
+        "upstreams.conf": _file(_upstreams(settings, place.pins)),
+        "clients.conf": _file(key_maps(settings)),
         # `geo` is the one place where nginx takes a $ literally.
         "engine-key.conf": _file([block("geo $sparkedge_engine_key", f"default {quoted(settings.engine_key)};")]),
-        "site.conf": _file([*limit_zones(settings), *_variables(settings), *servers]),
+        "site.conf": _file([*limit_zones(settings), *_variables(settings, place), *servers]),
     }
+    own = {OWN_HTTP: settings.http_directives, OWN_SERVER: settings.server_directives}
+    files.update({name: _file([text]) for name, text in own.items() if text})
     if settings.routed:
         models = [
             {"name": backend.name, "served_names": backend.served_names, "upstream": _upstream_name(index)}
             for index, backend in enumerate(settings.backends)
         ]
-        clients = [{"name": client.name, "models": client.models} for client in settings.clients if client.models]
-        files["routes.json"] = json.dumps({"format": 1, "models": models, "clients": clients}, indent=2) + "\n"
+        clients = [{"name": each.name, "models": each.models} for each in settings.named_clients if each.models]
+        files["routes.js"] = f"export default {json.dumps({'models': models, 'clients': clients}, indent=2)};\n"
         files["router.js"] = settings.router
     return files
 
@@ -78,19 +85,21 @@ def _upstream_name(index: int) -> str:
     return f"sparkedge_model_{index + 1}" if index else "vllm_backend"
 
 
-def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable[str]:
+def _upstreams(settings: Settings, pins: Mapping[str, str]) -> Iterable[str]:
     def servers(backend: Backend, options: str = "fail_timeout=2s") -> list[str]:
         return [f"server {authority(pins.get(host, host), port)} {options};" for host, port in backend.servers]
 
-    for index, backend in enumerate(backends):
+    for index, backend in enumerate(settings.backends):
         yield block(
             f"upstream {_upstream_name(index)}",
             f"# {backend.name}",
             f"zone sparkedge_model_{index + 1} 256k;",
-            "least_conn;",
+            "" if settings.replica_affinity else "least_conn;",
             *servers(backend),
             # nginx forgives a server only when a request to it has ended, and gives 503 until then if no other is up.
             *servers(backend, "backup max_fails=0"),
+            # After the servers, where nginx accepts it beside `backup`.
+            'hash "$sparkedge_client $http_x_session_id" consistent;' if settings.replica_affinity else "",
             "keepalive 64;",
             # vLLM closes an idle connection after 5 s, and a POST that meets the close is lost.
             "keepalive_timeout 3s;",
@@ -98,10 +107,10 @@ def _upstreams(backends: Sequence[Backend], pins: Mapping[str, str]) -> Iterable
             "keepalive_time 5s;",
         )
     # Apart, so that a health check that times out cannot mark an engine as failed for real requests.
-    yield block("upstream sparkedge_health", *servers(backends[0]))
+    yield block("upstream sparkedge_health", *servers(settings.backends[0]))
 
 
-def _variables(settings: Settings) -> Iterable[str]:
+def _variables(settings: Settings, place: Placement) -> Iterable[str]:
     if settings.cors_origins:
         origins = {"~." if origin == "*" else exactly(origin): "$http_origin" for origin in settings.cors_origins}
         yield lookup("$http_origin", "$sparkedge_origin", origins)
@@ -114,6 +123,9 @@ def _variables(settings: Settings) -> Iterable[str]:
     yield lookup("$upstream_header_time", "$sparkedge_first_byte", {"~([0-9.]+)$": "$1"}, "null")
     model = "$sparkedge_model" if settings.routed else settings.backends[0].name
     yield f"log_format sparkedge escape=json '{LOG_LINE % model}';"
+    yield from client_maps(settings, model)
+    if settings.http_directives:
+        yield f"include {quoted(place.folder / OWN_HTTP)};"
 
 
 def _listen(settings: Settings, address: str, port: int) -> str:
@@ -124,13 +136,27 @@ def _unknown_names_server(settings: Settings, place: Placement) -> str:
     """Comes first and is no `default_server`, so it gives way to any site that is added later."""
     sockets = [each for each in place.unshared_sockets if place.certificate or each[1] == settings.http_port]
     listens = [_listen(settings, *each) for each in sockets]
-    refusal = ["server_name sparkedge.invalid;", "ssl_protocols TLSv1.2 TLSv1.3;", "ssl_reject_handshake on;"]
-    return block("server", *listens, *refusal, "access_log off;", "return 444;") if listens else ""
+    # A client that is given an IP address names nobody in its handshake, which therefore happens here.
+    by_address = place.certificate and any(map(is_address, settings.names))
+    tls = _tls(place) if by_address else ["ssl_protocols TLSv1.2 TLSv1.3;", "ssl_reject_handshake on;"]
+    refusal = ["server_name sparkedge.invalid;", *tls, "access_log off;", "return 444;"]
+    return block("server", *listens, *refusal) if listens else ""
+
+
+def _tls(place: Placement) -> list[str]:
+    return [
+        f"ssl_certificate {quoted(place.certificate[0])};",
+        f"ssl_certificate_key {quoted(place.certificate[1])};",
+        "ssl_protocols TLSv1.2 TLSv1.3;",
+        "ssl_ciphers ECDHE+AESGCM:ECDHE+CHACHA20;",
+    ]
 
 
 def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
     # A long name overflows the name hash, whose size is not ours to set. A pattern needs no room there.
-    names = [name if len(name) <= place.longest_name else quoted(exactly(name)) for name in settings.names]
+    names = [
+        name if len(name) <= place.longest_name else quoted(exactly(name)) for name in map(bracketed, settings.names)
+    ]
     chosen = "|".join(map(re.escape, settings.listen_addresses))
     shares_wildcard = chosen and not set(place.addresses[port]) <= set(settings.listen_addresses)
     return block(
@@ -140,11 +166,14 @@ def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
         block(f'if ($server_addr !~ "^({chosen})$")', "return 444;") if shares_wildcard else "",
         f"access_log {quoted(place.logs / ACCESS_LOG)} sparkedge;",
         f"error_log {quoted(place.logs / ERROR_LOG)};",
+        *(f"set_real_ip_from {network};" for network in settings.trusted_proxies),
+        "real_ip_header X-Forwarded-For;\nreal_ip_recursive on;" if settings.trusted_proxies else "",
         "server_tokens off;",
         "types { }",
         "default_type application/json;",
         "add_header Retry-After $sparkedge_retry_after always;",
         "add_header WWW-Authenticate $sparkedge_challenge always;",
+        "add_header X-Should-Retry $sparkedge_should_retry always;",
         *body,
         block(f"location = {GENERATION_PATH}", "access_log off;", f"return 200 '\"{place.folder.name}\"';"),
         *error_pages(),
@@ -154,6 +183,8 @@ def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
 def _http_server(settings: Settings, place: Placement) -> str:
     if not settings.http_port:
         return ""
+    if settings.tls_mode == PROXY:
+        return _server(settings, place, settings.http_port, *_api(settings, place))
     port = "" if settings.https_port == 443 else f":{settings.https_port}"
     return _server(
         settings,
@@ -167,19 +198,18 @@ def _http_server(settings: Settings, place: Placement) -> str:
 def _https_server(settings: Settings, place: Placement) -> str:
     if not place.certificate:
         return ""
-    return _server(
-        settings,
-        place,
-        settings.https_port,
-        f"ssl_certificate {quoted(place.certificate[0])};",
-        f"ssl_certificate_key {quoted(place.certificate[1])};",
-        "ssl_protocols TLSv1.2 TLSv1.3;",
-        "ssl_ciphers ECDHE+AESGCM:ECDHE+CHACHA20;",
+    return _server(settings, place, settings.https_port, *_tls(place), *_api(settings, place))
+
+
+def _api(settings: Settings, place: Placement) -> list[str]:
+    return [
         f"client_max_body_size {settings.max_body_mb}m;",
         "client_body_buffer_size 128k;",
         "limit_req_status 429;\nlimit_req_log_level info;\nlimit_conn_status 429;\nlimit_conn_log_level info;",
         *_proxying(settings),
+        *engine_headers(settings),
         *_cors(settings),
+        f"include {quoted(place.folder / OWN_SERVER)};" if settings.server_directives else "",
         *_routes(settings, place),
         block(
             "location = /health",
@@ -194,7 +224,7 @@ def _https_server(settings: Settings, place: Placement) -> str:
             "proxy_pass http://sparkedge_health/health;",
         ),
         block("location /", "return 404;"),
-    )
+    ]
 
 
 def _proxying(settings: Settings) -> list[str]:
@@ -229,7 +259,7 @@ def _cors(settings: Settings) -> list[str]:
         "Access-Control-Allow-Origin": "$sparkedge_origin",
         "Access-Control-Allow-Headers": "$http_access_control_request_headers",
         "Access-Control-Allow-Methods": "$http_access_control_request_method",
-        "Access-Control-Expose-Headers": "Retry-After",
+        "Access-Control-Expose-Headers": '"Retry-After, X-Should-Retry"',
         "Access-Control-Max-Age": "600",
         "Vary": "Origin",
     }
@@ -238,7 +268,7 @@ def _cors(settings: Settings) -> list[str]:
 
 def _routes(settings: Settings, place: Placement) -> Iterable[str]:
     preflight = block("if ($request_method = OPTIONS)", "return 204;") if settings.cors_origins else ""
-    admission = [preflight, *admit(settings)]
+    admission = [preflight, *admit(settings, place.spent_keys, place.free_upload_mb)]
     # $uri is decoded, so it is safe to send on only because these patterns admit nothing that needs encoding.
     patterns = [route.replace(".", r"\.").replace("*", r"[\w-][\w.-]*") for route in settings.routes]
     allowed = "location ~ " + quoted(rf"^(?:{'|'.join(patterns)})\z")
@@ -246,7 +276,7 @@ def _routes(settings: Settings, place: Placement) -> Iterable[str]:
         yield block(allowed, *admission, f"proxy_pass http://{_upstream_name(0)}$uri$is_args$args;")
         return
     yield f"js_import sparkedge from {quoted(place.folder / 'router.js')};"
-    yield f"js_preload_object sparkedge_routes from {quoted(place.folder / 'routes.json')};"
+    yield f"js_import sparkedge_routes from {quoted(place.folder / 'routes.js')};"
     yield block("location = /v1/models", *admission, "js_content sparkedge.models;")
     yield block(allowed, *admission, "try_files /.sparkedge-none $sparkedge_reader;")
     yield block("location @sparkedge_memory", "client_body_in_file_only off;", "js_content sparkedge.route;")

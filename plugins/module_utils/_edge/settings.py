@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import hashlib
+import re
+import time
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
 
 from .network import authority
+
+# vLLM's scheduler takes the lowest number first.
+PRIORITIES = {"high": -1, "normal": 0, "low": 1}
+SHORT_KEY = 16
+ACME, SUPPLIED, LOCAL, PROXY = "acme", "supplied", "local", "proxy"
 
 
 @dataclass(frozen=True)
@@ -22,10 +31,18 @@ class Backend:
 @dataclass(frozen=True)
 class Client:
     name: str
-    key: str = field(repr=False)
+    key: str = field(repr=False)  # empty until the edge has made one
     requests_per_minute: int = 0
     max_streams: int = 0
     models: tuple[str, ...] = ()
+    tokens_per_day: int = 0
+    priority: str = "normal"
+    expires: int = 0  # in seconds since 1970, or 0 for never
+    is_key_made: bool = False
+
+    @property
+    def has_expired(self) -> bool:
+        return 0 < self.expires <= time.time()
 
 
 @dataclass(frozen=True)
@@ -47,24 +64,35 @@ class Supplied:
 
 
 @dataclass(frozen=True)
-class Settings:
+class Options:
+    """The settings that the edge stores, for its timers and for runs that change only the keys."""
+
     names: tuple[str, ...]
-    backends: tuple[Backend, ...]
+    tls_mode: str
     engine_key: str = field(repr=False)
-    keeps_backends: bool
     named_clients: tuple[Client, ...]
-    tls: Acme | Supplied
     listen_addresses: tuple[str, ...]
     http_port: int
     https_port: int
+    trusted_proxies: tuple[str, ...]
     routes: tuple[str, ...]
     cors_origins: tuple[str, ...]
     max_body_mb: int
     timeout_seconds: int
-    worker_connections: int
-    disable_stale_links: bool
-    take_over: bool
-    router: str = field(repr=False)
+    server_directives: str
+    http_directives: str
+    replica_affinity: bool
+    usage: bool
+    metrics_dir: str
+
+    @classmethod
+    def from_wire(cls, document: dict[str, Any]) -> Options:
+        clients = [Client(**_with_tuples(client)) for client in document["named_clients"]]
+        return cls(**_with_tuples({**document, "named_clients": clients}))
+
+    def to_wire(self) -> dict[str, object]:
+        stored = {each.name: getattr(self, each.name) for each in fields(Options)}
+        return {**stored, "named_clients": [asdict(client) for client in self.named_clients]}
 
     @property
     def domain(self) -> str:
@@ -72,17 +100,58 @@ class Settings:
 
     @property
     def ports(self) -> list[int]:
-        return [port for port in (self.http_port, self.https_port) if port]
+        return [port for port in (self.http_port, self.tls_mode != PROXY and self.https_port) if port]
+
+    @property
+    def all_clients(self) -> tuple[Client, ...]:
+        return self.named_clients or (Client("default", self.engine_key),)
 
     @property
     def clients(self) -> tuple[Client, ...]:
-        return self.named_clients or (Client("default", self.engine_key),)
+        """Those whose keys work now."""
+        return tuple(client for client in self.all_clients if not client.has_expired)
+
+    @property
+    def has_priorities(self) -> bool:
+        return any(PRIORITIES[client.priority] for client in self.named_clients)
+
+    @property
+    def keys_to_mask(self) -> list[str]:
+        """Ansible blanks these out wherever they occur, so a short one would ruin every message."""
+        return [key for key in (self.engine_key, *(each.key for each in self.named_clients)) if len(key) >= SHORT_KEY]
+
+    @property
+    def probe_token(self) -> str:
+        """Marks the collection's own test requests, which are charged to nobody."""
+        return hashlib.sha256(f"probe {self.engine_key}".encode()).hexdigest()
 
     def label(self, client: Client) -> str:
         """For messages. Never its name, where a key may have been typed."""
-        return f"entry {self.clients.index(client) + 1} of edge_nginx_clients" if self.named_clients else "the engine"
+        number = self.all_clients.index(client) + 1
+        return f"entry {number} of edge_nginx_clients" if self.named_clients else "the engine"
+
+
+@dataclass(frozen=True)
+class Settings(Options):
+    backends: tuple[Backend, ...]
+    router: str = field(repr=False)
+    tls: Acme | Supplied | None = None
+    keeps_backends: bool = False
+    keys_only: bool = False
+    worker_connections: int = 0
+    disable_stale_links: bool = False
+    take_over: bool = False
 
     @property
     def routed(self) -> bool:
         """Whether a request's body has to be read for its model, which takes njs."""
-        return len(self.backends) > 1 or any(client.models for client in self.clients)
+        return len(self.backends) > 1 or any(client.models for client in self.named_clients)
+
+
+def takes_priorities(vllm_version: str) -> bool:
+    """From the edge's header. An older vLLM reads only the body, which the client writes."""
+    return [int(number) for number in re.findall(r"\d+", vllm_version)[:2]] >= [0, 28]
+
+
+def _with_tuples(document: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in document.items()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -14,36 +13,47 @@ from typing import Any
 from .._errors import SparkedgeError
 from .._model.task import GENERATE, TASKS
 from .._nginx.tree import load
-from .._process import attempt
+from .._program import build_program
 from .._systemd import is_enabled, is_running, set_enabled, systemctl
-from . import certbot, nginx, probe, ufw
-from .certbot import Lineage
-from .certificates import check_supplied, describe, pem, place_supplied
-from .layout import Layout, Memory, Record
+from . import authority, certbot, keys, probe, timers, ufw, upkeep, usage
+from .certbot import Lineage, is_staging
+from .certificates import check_supplied, place_supplied
+from .clients import parse_clients
+from .layout import OPTIONS_NAME, Layout, Memory, Record
 from .neighbours import is_used_by_others
-from .plan import Plan, Survey, refuse
-from .render import SECRET_FILES
-from .settings import Acme, Backend, Settings, Supplied
+from .network import origin
+from .packages import missing_packages, refuse_old_nginx
+from .plan import Plan, Survey
+from .render import OWN_HTTP, OWN_SERVER, SECRET_FILES
+from .settings import LOCAL, PROXY, SHORT_KEY, Acme, Backend, Settings, Supplied
+from .status import certificate_problems
 from .transaction import File, commit, locked, put, read, sweep
-from .variables import HOW_TO_MAKE_A_KEY, keeps_backends, parse
+from .variables import DIRECTORIES, keeps_backends, parse
 
-OLDEST_NGINX = (1, 20)
 ROTATION = "logrotate.timer"
-SHORT_KEY = 16
-EXPIRY_WARNING_DAYS = 14
 
 
-def read_settings(layout: Layout, values: Mapping[str, Any]) -> Settings:
-    """The role's variables. On request, the live site's back ends and engine key take the place of those given."""
-    live = Record.live(layout) if keeps_backends(values) else None
-    if live is None:
-        return parse(values)
-    (key,) = load(layout.generations / live.generation / "engine-key.conf").find("geo", "default")
-    return parse({**values, "backends": [each.to_wire() for each in live.backends], "engine_key": key.args[0]})
+def read_settings(
+    layout: Layout, values: Mapping[str, Any], keys_only: bool = False, keyrings: Sequence[keys.Keyring] = ()
+) -> Settings:
+    """The role's variables, with a key for every client. On request, what is live takes the place of some."""
+    live = Record.live(layout)
+    if keys_only:
+        if not (live and live.options and live.serves_api):
+            raise SparkedgeError("This host serves no endpoint of this release yet. Run site.yml first.")
+        clients = parse_clients(values.get("clients"), live.backends, live.options.usage)
+        stored = vars(replace(live.options, named_clients=clients))
+        settings = Settings(**stored, backends=live.backends, router=values.get("router") or "", keys_only=True)
+    elif live and keeps_backends(values):
+        (key,) = load(layout.generations / live.generation / "engine-key.conf").find("geo", "default")
+        settings = parse({**values, "backends": [each.to_wire() for each in live.backends], "engine_key": key.args[0]})
+    else:
+        settings = parse(values)
+    return replace(settings, named_clients=keys.with_keys(settings.named_clients, keys.Keyring.of(live), keyrings))
 
 
-def converge(layout: Layout, settings: Settings, check_mode: bool) -> dict[str, Any]:
-    """While programs are missing, this only checks what it can and returns their `packages`."""
+def converge(layout: Layout, settings: Settings, check_mode: bool, waits: bool = False) -> dict[str, Any]:
+    """While it `waits`, or programs are missing, this only checks what it can. It returns their `packages`."""
     if check_mode:
         # The first look at a host comes before any engine exists.
         unknown = Backend("model", ("model",), GENERATE.name, (("127.0.0.1", 8000),))
@@ -55,46 +65,43 @@ def converge(layout: Layout, settings: Settings, check_mode: bool) -> dict[str, 
             "The edge has no engine to serve. Set edge_nginx_backends and edge_nginx_engine_key, "
             "or with site.yml, check that the Sparks answer."
         )
-    if () < nginx.version() < OLDEST_NGINX:
-        refuse(["nginx is older than 1.20. Use Debian 12, Ubuntu 24.04 or later, or the packages of nginx.org."])
+    refuse_old_nginx()
     with locked(layout) if layout.config.is_file() else nullcontext():
-        return _Run(layout, settings, check_mode).converge()
+        result = _Run(layout, settings, check_mode or waits).converge()
+    return {**result, "changes": []} if (waits or result["packages"]) and not check_mode else result
 
 
 class _Run:
     def __init__(self, layout: Layout, settings: Settings, check_mode: bool) -> None:
         self.layout, self.settings = layout, settings
         self.survey = Survey(layout, settings)
-        self.packages = _missing_packages(self.survey) if layout.is_system else []
+        self.earlier = self.survey.live.options if self.survey.live else None
+        self.packages = missing_packages(self.survey) if layout.is_system else []
         self.dry = check_mode or bool(self.packages)
         self.memory = Memory.load(layout)
         self.changes: list[str] = []
         self.diff: list[dict[str, str]] = []
         engines = [(self.survey.pins[host], port) for each in settings.backends for host, port in each.servers]
-        self.warnings = self.survey.warnings + (ufw.needed_rules(settings.ports, engines) if layout.is_system else [])
+        open_ports = [] if settings.tls_mode == PROXY else settings.ports
+        self.warnings = self.survey.warnings + (ufw.needed_rules(open_ports, engines) if layout.is_system else [])
         self.warnings += [
-            f"The key of {settings.label(client)} is short enough to guess. {HOW_TO_MAKE_A_KEY}"
+            f"The key of {settings.label(client)} is short enough to guess. "
+            "Make one with: echo sk-$(openssl rand -hex 32)"
             for client in settings.clients
             if len(client.key) < SHORT_KEY
         ]
 
     def converge(self) -> dict[str, Any]:
-        tls = self.settings.tls
+        layout, settings = self.layout, self.settings
         try:
-            record = self._with_supplied(tls) if isinstance(tls, Supplied) else self._with_acme(tls)
-            key = None if self.settings.named_clients else File(self.settings.engine_key + "\n", 0o600)
-            if self._should_apply(read(self.layout.key) != key, f"update {self.layout.key}"):
-                put(self.layout.key, key)
-            if self._should_apply(self.layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
-                set_enabled("nginx", True)
-            # The role installs packages without starting their units.
-            idle = self.layout.is_system and is_enabled(ROTATION) and not is_running(ROTATION)
-            if self._should_apply(idle, "start the log rotation timer"):
-                systemctl("start", ROTATION)
+            record = self._serve_with_certificate()
+            key = None if settings.named_clients else File(settings.engine_key + "\n", 0o600)
+            self._put({layout.key: key})
+            if not settings.keys_only:
+                self._set_up_services()
             if not self.dry:
-                sweep(self.layout)
-            if not (self.dry or self.settings.keeps_backends):
-                self.warnings += probe.prove_endpoint(record, self.settings)
+                sweep(layout)
+                self._prove(record)
         except SparkedgeError as error:
             # A closed port is the likeliest cause of a failed issuance, and a disabled link must not go unsaid.
             said = "\n".join([str(error), *dict.fromkeys(self.warnings)])
@@ -102,11 +109,52 @@ class _Run:
         return {
             "changed": bool(self.changes or self.packages),
             "changes": list(dict.fromkeys(self.changes)),
+            "clients": keys.compare(self.earlier.all_clients if self.earlier else (), settings.all_clients),
             "packages": self.packages,
-            "summary": _summary(self.layout, self.settings),
+            "summary": _summary(layout, settings),
             "diff": self.diff,
             "warnings": list(dict.fromkeys(self.warnings)),
         }
+
+    def _set_up_services(self) -> None:
+        layout, settings = self.layout, self.settings
+        if self._should_apply(layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
+            set_enabled("nginx", True)
+        # The role installs packages without starting their units.
+        idle = layout.is_system and is_enabled(ROTATION) and not is_running(ROTATION)
+        if self._should_apply(idle, "start the log rotation timer"):
+            systemctl("start", ROTATION)
+        tends_certificate = settings.tls_mode == LOCAL or (bool(settings.metrics_dir) and settings.tls_mode != PROXY)
+        program = build_program(upkeep).decode(errors="surrogateescape") if tends_certificate or settings.usage else ""
+        self._put({layout.upkeep: File(program) if program else None})
+        python = ["/usr/bin/python3", "-I", str(layout.upkeep)]
+        self._schedule(timers.CERTIFICATE, [*python, "certificate", str(layout.root)] if tends_certificate else [])
+        self._schedule(timers.USAGE, [*python, "usage", str(layout.root)] if settings.usage else [])
+        self._put(dict.fromkeys(upkeep.metric_files(self.earlier) - upkeep.metric_files(settings)))
+
+    def _prove(self, record: Record) -> None:
+        settings = self.settings
+        if settings.usage:
+            self.warnings += usage.collect(self.layout, record)
+        if settings.keys_only:
+            if settings.has_priorities and self.earlier and not self.earlier.has_priorities:
+                self.warnings.append("Priorities take effect at the next site.yml, which restarts the engines once.")
+            return
+        self.warnings += certificate_problems(self.layout, record)
+        if settings.metrics_dir and record.certificate:
+            upkeep.write_expiry(self.layout, record, settings)
+        if not settings.keeps_backends:
+            self.warnings += probe.priority_warnings(record) if settings.has_priorities else ()
+            self.warnings += probe.prove_endpoint(record, settings)
+
+    def _put(self, files: Mapping[Path, File | None]) -> None:
+        for path, file in files.items():
+            if self._should_apply(read(path) != file, f"update {path}"):
+                put(path, file)
+
+    def _schedule(self, timer: timers.Timer, command: Sequence[str]) -> None:
+        if self._should_apply(timer.differs(self.layout, command), f"{'start' if command else 'remove'} {timer.unit}"):
+            timer.set(self.layout, command)
 
     def _should_apply(self, needed: bool, change: str) -> bool:
         """Note a change that is needed, and say whether to make it now."""
@@ -114,17 +162,41 @@ class _Run:
             self.changes.append(change)
         return needed and not self.dry
 
-    def _with_supplied(self, supplied: Supplied) -> Record:
-        if "openssl" not in self.packages:
-            check_supplied(supplied, self.settings.names)
-            days = describe(pem(supplied.chain)).days_left
-            if days < EXPIRY_WARNING_DAYS:
-                self.warnings.append(f"edge_nginx_certificate expires in {days} days, and nothing here renews it.")
-        record = self._serve(*place_supplied(supplied, self.layout.generations))
+    def _serve_with_certificate(self) -> Record:
+        settings, live = self.settings, self.survey.live
+        if settings.keys_only and live:
+            return self._serve(live.certificate, {})
+        if isinstance(settings.tls, Acme):
+            return self._with_acme(settings.tls)
+        if isinstance(settings.tls, Supplied):
+            if "openssl" not in self.packages:
+                check_supplied(settings.tls, settings.names)
+            record = self._serve(*place_supplied(settings.tls, self.layout.generations))
+        else:
+            record = self._with_own_authority() if settings.tls_mode == LOCAL else self._serve([], {})
         lineage = Lineage(self.layout, self.memory.lineage)
-        needed = supplied.chain in lineage.paths or is_used_by_others(self.layout, self.survey.tree, lineage.paths[0])
-        if not needed:
+        chain = lineage.paths[0]
+        if not (
+            set(record.certificate[:1]) & set(lineage.paths) or is_used_by_others(self.layout, self.survey.tree, chain)
+        ):
             self._write(lineage, lineage.renewal_file(None))
+            self._schedule(timers.CERTBOT, [])
+        return record
+
+    def _with_own_authority(self) -> Record:
+        layout, live = self.layout, self.survey.live
+        pair = [str(layout.local_certificate)] * 2
+        if "openssl" in self.packages:
+            return self._serve(pair, {})
+        files = authority.files(layout, self.settings.names)
+        is_new = read(layout.authority_with_key) != files[layout.authority_with_key]
+        replaces_trusted = live and live.certificate and (is_new or live.certificate != pair)
+        record = self._serve(pair, files)
+        if replaces_trusted:
+            self.warnings.append(
+                f"The certificate of {', '.join(self.settings.names)} comes from another authority than before. "
+                f"Clients refuse the edge until they trust its {layout.authority} anew."
+            )
         return record
 
     def _with_acme(self, acme: Acme) -> Record:
@@ -134,10 +206,15 @@ class _Run:
             lineage = Lineage.choose(self.layout, names, [chain for chain, _ in survey.inherited_certificates])
         # Until the right certificate is here, HTTPS stays up on whichever the name has now.
         pairs = [lineage.paths, survey.live.certificate if survey.live else [], *survey.inherited_certificates]
-        at_hand = next((pair for pair in pairs if pair and all(Path(path).is_file() for path in pair)), [])
+        pairs = [pair for pair in pairs if pair and all(Path(path).is_file() for path in pair)]
+        trusted = [pair for pair in pairs if pair != lineage.paths or not is_staging(lineage.issuer())]
+        at_hand = next(iter(trusted + pairs), [])
+        only_tries = is_staging(acme.directory) and bool(trusted)
         support = lineage.support_files(acme)
         reason = lineage.reason_to_issue(acme, names)
-        if self.dry or not (reason and acme.dns_plugin):
+        if reason and acme.directory in DIRECTORIES.values():
+            certbot.refuse_examples(acme, names)
+        if self.dry or only_tries or not (reason and acme.dns_plugin):
             record = self._serve(at_hand, {})
         else:
             survey.rehearse(survey.plan(at_hand, {}).change)
@@ -145,13 +222,31 @@ class _Run:
         if self._should_apply(self.memory.lineage != lineage.name, f"look after certbot's certificate {lineage.name}"):
             self.memory.lineage = lineage.name
             self.memory.save(self.layout)
-        if self._should_apply(bool(reason), f"get a certificate from {acme.directory}, as {reason}"):
+        if hooks := lineage.harmful_hooks():
+            self.warnings.append(f"Renewals need nginx running, so {lineage.renewal} loses: {'; '.join(hooks)}")
+        for path in () if acme.dns_plugin else lineage.shared_harmful_hooks():
+            self.warnings.append(f"{path} stops nginx before a renewal, which then fails. Take that out.")
+        if only_tries:
+            if not self.dry:
+                lineage.issue(acme, names, dry_run=True)
+                self.warnings.append(
+                    "A dry run with the staging directory worked. The live certificate stays, as no client would trust "
+                    "a staging one. Now take edge_nginx_acme_directory: staging out again."
+                )
+        elif self._should_apply(bool(reason), f"get a certificate from {acme.directory}, as {reason}"):
+            is_new_issuer = acme.directory.rstrip("/") not in (lineage.issuer(), *DIRECTORIES.values())
             lineage.issue(acme, names)
+            if trusted and is_new_issuer:
+                self.warnings.append(f"The new certificate is from {acme.directory}. Clients must trust that issuer.")
             self.survey = Survey(self.layout, self.settings)
             record = self._serve(lineage.paths, {})
+        if is_staging(acme.directory) and not only_tries:
+            self.warnings.append("No client trusts a staging certificate. Set edge_nginx_acme_directory: production.")
         self._write(lineage, lineage.renewal_file(acme))
-        if self._should_apply(self.layout.is_system and not certbot.timer_is_on(), "start certbot's renewal timer"):
-            certbot.start_timer()
+        timer = certbot.renewal_timer(self.layout)
+        self._schedule(timers.CERTBOT, lineage.renew_command() if timer == timers.CERTBOT.unit else [])
+        if self._should_apply(self.layout.is_system and not timers.is_on(timer), "start certbot's renewal timer"):
+            timers.turn_on(timer)
         return record
 
     def _write(self, lineage: Lineage, files: dict[Path, File | None]) -> None:
@@ -185,16 +280,16 @@ class _Run:
         return plan.record
 
     def _commit(self, plan: Plan) -> None:
-        # A change of engine must not lose one that answered. Other changes, such as revoking a key, need no engine.
+        # Neither a change of engine nor a user's directive may lose an engine that answered. Revoking a key needs none.
         live = self.survey.live
-        moves_engine = bool({"upstreams.conf", "engine-key.conf"} & set(plan.differences))
+        may_lose_engine = bool({"upstreams.conf", "engine-key.conf", OWN_HTTP, OWN_SERVER} & set(plan.differences))
         replaces_working = bool(self.survey.inherited_certificates) or (
-            live is not None and moves_engine and probe.is_healthy(live)
+            live is not None and may_lose_engine and probe.is_healthy(live)
         )
 
         def prove() -> None:
             probe.prove_generation(plan.record)
-            if replaces_working and plan.record.certificate:
+            if replaces_working and plan.record.serves_api:
                 probe.prove_model(plan.record, self.settings, self.settings.backends[0])
 
         commit(self.survey.nginx, plan.change, prove)
@@ -204,40 +299,34 @@ def how_to_restore(link: str, target: str) -> str:
     return f"To undo that, tear the edge down, then: sudo ln -s {shlex.join([target, link])} && sudo nginx -s reload"
 
 
-def _missing_packages(survey: Survey) -> list[str]:
-    tls = survey.settings.tls
-    programs = ["nginx", "openssl", "logrotate", *(["certbot"] if isinstance(tls, Acme) else [])]
-    missing = [program for program in programs if not shutil.which(program)]
-    if survey.settings.routed and not nginx.has_njs(survey.tree):
-        from_nginx_org = survey.installed and not survey.layout.config.with_name("modules-enabled").is_dir()
-        missing.append("nginx-module-njs" if from_nginx_org else "libnginx-mod-http-js")
-    if isinstance(tls, Acme) and tls.dns_plugin:
-        package = f"python3-certbot-dns-{tls.dns_plugin}"
-        # certbot takes a second to list its plugins, so it is asked only about one that apt did not bring.
-        from_apt = attempt("dpkg-query", "--show", "--showformat=${db:Status-Status}", package).stdout == "installed"
-        if not from_apt and f"dns-{tls.dns_plugin}\n" not in attempt("certbot", "plugins").stdout:
-            missing.append(package)
-    if missing and not shutil.which("apt-get"):
-        refuse([f"The edge has no apt. Install these by hand: {', '.join(missing)}."])
-    return missing
-
-
 def _diff(plan: Plan) -> list[dict[str, str]]:
     shown = []
     for name, texts in plan.differences.items():
-        before, after = ("(keys)\n", "(other keys)\n") if name in SECRET_FILES else texts
-        shown.append({"before_header": name, "after_header": name, "before": before, "after": after})
+        before, after = ("(private)\n", "(private, changed)\n") if name in SECRET_FILES else texts
+        if name != OPTIONS_NAME:
+            shown.append({"before_header": name, "after_header": name, "before": before, "after": after})
     return shown
 
 
 def _summary(layout: Layout, settings: Settings) -> dict[str, Any]:
-    url = f"https://{settings.domain}" + (f":{settings.https_port}" if settings.https_port != 443 else "")
+    url = origin("https", settings.domain, settings.https_port)
     first = settings.backends[0]
     route, body = TASKS[first.task].route, TASKS[first.task].greeting(first.name)
+    key_location = "edge_nginx_clients" if settings.named_clients else f"{layout.key} on the edge"
+    if any(client.is_key_made for client in settings.named_clients):
+        key_location += "; for one that the edge made, run keys.yml -e edge_nginx_handover=NAME"
+    notes, trust = [], ""
+    if settings.tls_mode == LOCAL:
+        trust = f"--cacert {layout.authority} "
+        notes = [f"Clients must trust the edge's own authority. Copy {layout.authority} from the edge to each, then:"]
+        notes += [f"  {line}" for line in authority.how_to_trust("ca.pem")]
+    elif settings.tls_mode == PROXY:
+        notes = [f"Point your proxy at {origin('http', settings.listen_addresses[0], settings.http_port)} on the edge."]
     return {
         "url": f"{url}/v1",
         "models": [backend.name for backend in settings.backends],
-        "key_location": "edge_nginx_clients" if settings.named_clients else f"{layout.key} on the edge",
-        "curl": f'curl {url}{route} -H "Authorization: Bearer $OPENAI_API_KEY" '
+        "key_location": key_location,
+        "curl": f'curl {trust}{shlex.quote(url + route)} -H "Authorization: Bearer $OPENAI_API_KEY" '
         f"-H 'Content-Type: application/json' -d {shlex.quote(json.dumps(body))}",
+        "notes": notes,
     }

@@ -2,33 +2,68 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
-from . import probe
-from .certbot import timer_is_on
+from . import certbot, probe, timers, usage
 from .certificates import describe, pem
 from .layout import Layout, Record
 
 
 def status(layout: Layout) -> dict[str, Any]:
     record = Record.live(layout)
-    if record is None or not record.certificate:
+    if record is None or not record.serves_api:
         line = f"{record.domain} has no certificate yet, so it is not served." if record else "The edge is not set up."
-        return {"url": None, "serving": False, "certificate_days": None, "lines": [line]}
-    url, days, serving = f"{record.url}/v1", None, False
+        return {"url": None, "serving": False, "certificate_days": None, "problems": [], "lines": [line]}
+    url, days, serving, problems = f"{record.url}/v1", None, False, []
     try:
-        days = describe(pem(record.certificate[0])).days_left
+        days = describe(pem(record.certificate[0])).days_left if record.certificate else None
+        problems = certificate_problems(layout, record)
         probe.prove_generation(record)
-        serving = days >= 0 and probe.is_healthy(record)
+        expired = days is not None and days < 0
+        serving = not expired and probe.is_healthy(record)
         verdict = (
-            "serving" if serving else "up, but its certificate has expired" if days < 0 else "up, but no engine answers"
+            "serving" if serving else "up, but its certificate has expired" if expired else "up, but no engine answers"
         )
     except SparkedgeError as error:
         verdict = f"not serving what is configured ({error}). Run site.yml"
     lines = [f"{url}: {verdict}.", f"Models: {', '.join(backend.name for backend in record.backends)}."]
     if days is not None:
-        from_certbot = record.certificate[0].startswith(f"{layout.letsencrypt}/")
-        renewal = "certbot's timer renews it" if from_certbot and timer_is_on() else "nothing here renews it"
-        lines.append(f"Certificate: {days} days left; {renewal}.")
-    return {"url": url, "serving": serving, "certificate_days": days, "lines": lines}
+        lines.append(f"Certificate: {days} days left; {_renewal(layout, record)}.")
+    if record.options and record.options.usage:
+        problems += usage.fetch(record)[1]
+        if layout.is_system and not timers.is_on(timers.USAGE.unit):
+            problems.append(f"{timers.USAGE.unit} is off, so no tokens are collected. Run site.yml.")
+    return {"url": url, "serving": serving, "certificate_days": days, "problems": problems, "lines": lines + problems}
+
+
+def certificate_problems(layout: Layout, record: Record) -> list[str]:
+    if not record.certificate:
+        return []
+    path = Path(record.certificate[0])
+    from_certbot = path.is_relative_to(layout.letsencrypt)
+    advice = {path: "Nothing here renews it: replace edge_nginx_certificate."}
+    if from_certbot:
+        advice = {path: "Its renewal is overdue. To see why, run on the edge: sudo certbot renew"}
+    elif path == layout.local_certificate:
+        advice = {
+            path: f"Its renewal is overdue. Run site.yml, and see: journalctl -u {timers.CERTIFICATE.name}",
+            layout.authority: "Run site.yml for a new authority, which every client must then trust.",
+        }
+    return [
+        f"The certificate {each} expires in {certificate.days_left} days. {fix}"
+        for each, fix in advice.items()
+        if (certificate := describe(pem(str(each)))).is_running_out(is_renewed=from_certbot)
+    ]
+
+
+def _renewal(layout: Layout, record: Record) -> str:
+    path = Path(record.certificate[0])
+    if path == layout.local_certificate and timers.is_on(timers.CERTIFICATE.unit):
+        return "the edge's own authority renews it"
+    if not path.is_relative_to(layout.letsencrypt):
+        return "nothing here renews it"
+    renewal = "certbot's timer renews it" if any(map(timers.is_on, certbot.TIMERS)) else "nothing here renews it"
+    is_staging = certbot.is_staging(certbot.Lineage(layout, path.parent.name).issuer())
+    return f"{renewal}; it is a staging one, which no client trusts" if is_staging else renewal

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from .._errors import SparkedgeError
 from .._nginx.tree import load
 from .certbot import Lineage
-from .layout import Layout, Memory
+from .layout import Layout, Memory, Record
 from .neighbours import is_used_by_others, strays
 from .nginx import Nginx
 from .site import how_to_restore
+from .timers import TIMERS
 from .transaction import Change, commit, locked, put, read
+from .upkeep import metric_files
 
 
 def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dict[str, Any]:
@@ -26,9 +30,17 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
         keeps = lineage.exists() and not deletes
         # With its site gone the certificate cannot be renewed, and certbot would fail at it twice a day.
         retired = {**lineage.support_files(None), **(lineage.renewal_file(None) if keeps else {})}
-        files = {**({} if shared else retired), layout.key: None}
+        own = [layout.key, layout.upkeep]
+        with suppress(SparkedgeError):  # A damaged record must not stand in the way.
+            own += metric_files(live.options) if (live := Record.live(layout)) else ()
+        own += [layout.authority, layout.authority_with_key] if remove_certificates else []
+        files = {**({} if shared else retired), **dict.fromkeys(own)}
         files = {path: file for path, file in files.items() if read(path) != file}
-        folders = [path for path in (layout.generations, layout.webroot if keeps else layout.state) if path.exists()]
+        keeps_authority = layout.authority.exists() and not remove_certificates
+        keeps_state = keeps or keeps_authority or layout.usage.exists()
+        folders = [layout.generations, *([layout.webroot, layout.spent_keys] if keeps_state else [layout.state])]
+        folders = [path for path in folders if path.exists()]
+        timers = [timer for timer in TIMERS if timer.differs(layout, [])]
         ours = strays(layout, tree)
         if not check_mode:
             nginx = Nginx(layout, tree)
@@ -36,6 +48,8 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
                 change = Change(ours[0], None, removals=tuple(ours[1:]))
                 nginx.rehearse(load(layout.config, change.overlay()).files, change.overlay())
                 commit(nginx, change, prove=lambda: None)
+            for timer in timers:
+                timer.set(layout, [])
             for path in ours:
                 put(path, None)
             if deletes:
@@ -43,11 +57,15 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
             lineage.write(files)
             for folder in folders:
                 shutil.rmtree(folder)
-    changed = bool(ours or deletes or files or folders)
+    changed = bool(ours or deletes or files or folders or timers)
     disabled = {link: target for link, target in memory.disabled.items() if not Path(link).is_symlink()}
     notes = [f"{link} stays disabled. {how_to_restore(link, target)}" for link, target in disabled.items()]
     if shared:
         notes.append(f"Another site uses the certificate {lineage.name}, so it is kept. Run: certbot renew --dry-run")
     elif keeps:
         notes.append(f"The certificate {lineage.name} is kept, and is no longer renewed.")
+    if keeps_authority:
+        notes.append(f"The authority {layout.authority} is kept, so its clients would trust this edge again.")
+    if layout.usage.exists():
+        notes.append(f"The token counts in {layout.usage} are kept.")
     return {"changed": changed, "warnings": notes if changed else []}

@@ -1,5 +1,6 @@
 ---
-# Required: edge_nginx_domain, the public name.
+# The name that clients use. It is required unless edge_nginx_tls is local.
+edge_nginx_domain: ""
 # More names for the same site and certificate.
 edge_nginx_extra_domains: []
 
@@ -12,7 +13,14 @@ edge_nginx_keep_backends: false
 
 # Named keys, from Vault. With none, the engine's key is the one client.
 #   - {name: alice, key: "{{ vault_alice }}", requests_per_minute: 60, max_streams: 4, models: [qwen36]}
+#   - {name: bob, expires: 2027-01-31, tokens_per_day: 2000000, priority: low}    # with no key, one is made and kept
 edge_nginx_clients: []
+# The edges that serve the same clients, and so must make the same keys.
+edge_nginx_hosts: "{{ ansible_play_hosts_all }}"
+
+# acme: a public certificate. local: an authority of the edge's own, for a LAN or VPN.
+# proxy: plain HTTP on loopback, behind a tunnel on the same host.
+edge_nginx_tls: acme
 
 # The certificate comes from an ACME directory: production or staging (Let's Encrypt), or a URL.
 # Asking for one accepts that issuer's terms of service.
@@ -33,6 +41,8 @@ edge_nginx_certificate_key: ""
 edge_nginx_listen_addresses: []
 edge_nginx_http_port: 80
 edge_nginx_https_port: 443
+# Addresses and networks whose X-Forwarded-For is believed.
+edge_nginx_trusted_proxies: []
 
 # Paths to forward beside the inference routes, such as /tokenize. A * stands for one segment.
 edge_nginx_extra_routes: []
@@ -43,11 +53,30 @@ edge_nginx_max_body_mb: 64
 edge_nginx_timeout_seconds: 3600
 # Raise worker_connections in nginx.conf, for all sites, to at least this. A stream takes two. 0 leaves it alone.
 edge_nginx_worker_connections: 0
+# Your own nginx directives, for the API's server block and for the http block around it.
+edge_nginx_server_directives: ""
+edge_nginx_http_directives: ""
+# Keep each client on one replica, which has its prompts in the prefix cache.
+edge_nginx_replica_affinity: false
+
+# Count each client's tokens. Turning this on or off restarts the engines.
+edge_nginx_usage: false
+# The folder of node_exporter's textfile collector, for the certificate's expiry and the day's tokens.
+edge_nginx_metrics_dir: ""
 
 # Disable a link in sites-enabled whose file also defines our upstream. The file is kept.
 edge_nginx_disable_stale_links: false
 # Replace a hand-made site for the same name, and keep its certificate.
 edge_nginx_take_over: false
 
-# For teardown: also delete certbot's certificate.
+# For keys.yml: the clients to write a hand-over sheet for, and the folder on the controller.
+edge_nginx_handover: []
+edge_nginx_handover_dir: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}"
+
+# For usage.yml: the first and last day, by default the last 30, and the CSV file. The chart goes beside it.
+edge_nginx_usage_from: ""
+edge_nginx_usage_to: ""
+edge_nginx_usage_file: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}/sparkedge-usage.csv"
+
+# For teardown: also delete certbot's certificate and the edge's own authority.
 edge_nginx_remove_certificates: false

@@ -1,4 +1,4 @@
-// Sends each request to the engine of the model that its body names. Runs on njs 0.7.9 and later.
+// Sends each request to the engine of the model that its body names. Runs on njs 0.7.9 and later, and on QuickJS.
 //
 // The engine is always chosen from the models that the caller's key may use, and an engine answers only to its own
 // names. So a body that this file and the engine read differently still cannot reach another model.
@@ -29,6 +29,14 @@ const STEPS_PER_TURN = 3000;
 const MAX_STRINGS = 1000;
 const TOO_MANY_FIELDS = {};
 
+const MODEL_KEY = '"model"';
+const ESCAPED_LETTER = '\\u006'; // How an escape of any letter of that key begins.
+const LONG_TAIL_BYTES = 4096;
+const PROSE_ADVANTAGE = 4; // A conversation is walked about this many times faster than a schema.
+const UNPAUSED_BYTES = 500000;
+const MAX_LOOKALIKES = 100;
+const START = {};
+
 async function route(r) {
     const usable = usableModels(r);
     const isForm = /^multipart\//i.test(r.headersIn['Content-Type'] || '');
@@ -37,7 +45,7 @@ async function route(r) {
         refuse(r, 413, 'request_too_large', 'The body has too many top-level fields.');
         return;
     }
-    const model = name ? usable.find(one => Object.values(one.served_names).includes(name)) : usable[0];
+    const model = name ? usable.find(one => one.served_names.includes(name)) : usable[0];
     if (!model) {
         // A forbidden model gets the same answer as an unknown one, so that a key learns nothing of the others.
         const known = servedNames(usable).join(', ');
@@ -54,16 +62,13 @@ function models(r) {
     reply(r, 200, { object: 'list', data });
 }
 
-// Preloaded arrays have no methods, hence each Object.values().
 function usableModels(r) {
-    const limited = Object.values(sparkedge_routes.clients).find(client => client.name === r.variables.sparkedge_client);
-    return Object.values(sparkedge_routes.models).filter(
-        model => !limited || Object.values(limited.models).includes(model.name)
-    );
+    const limited = sparkedge_routes.clients.find(client => client.name === r.variables.sparkedge_client);
+    return sparkedge_routes.models.filter(model => !limited || limited.models.includes(model.name));
 }
 
 function servedNames(usable) {
-    return usable.reduce((names, model) => names.concat(Object.values(model.served_names)), []);
+    return usable.reduce((names, model) => names.concat(model.served_names), []);
 }
 
 function refuse(r, status, code, message) {
@@ -108,16 +113,58 @@ function readInto(buffer, path, start, end) {
 
 // The value of the last top-level "model", which is the one that the engine's parser keeps.
 //
-// JSON.parse would hold up every other stream of this worker. This walks backwards from the end instead, jumps from
-// one quote or bracket to the next with native searches, and gives way every few milliseconds. Going backwards, the
-// first match is final, and a quote inside a string is escaped exactly when a backslash stands before it.
+// JSON.parse would hold up every other stream of this worker. A coding agent sends far more after that key than before
+// it, so native searches first skip what cannot hold the key, and only what lies before it is walked.
 async function jsonModel(body) {
-    let depth = 0;
+    const key = body.size > LONG_TAIL_BYTES ? await lastModelKey(body) : -1;
+    const tail = body.size - key;
+    if (key > 0 && tail > LONG_TAIL_BYTES && key < tail * PROSE_ADVANTAGE && (await walk(body, key, false)) === START) {
+        const name = modelAt(body, key, key + MODEL_KEY.length);
+        if (name !== undefined) {
+            return name;
+        }
+    }
+    return walk(body, body.size, true);
+}
+
+// The offset of the last key "model" at any depth that is not a schema's, whose value is an object. Or -1 where there
+// is none, or where an escape might spell a later one.
+async function lastModelKey(body) {
+    let steps = 0;
+    for (let end = body.size; end > MODEL_KEY.length; end -= WINDOW_BYTES - MODEL_KEY.length) {
+        const start = Math.max(0, end - WINDOW_BYTES);
+        const bytes = body.bytes(start, end);
+        if (bytes.includes(ESCAPED_LETTER)) {
+            return -1;
+        }
+        for (let at = bytes.lastIndexOf(MODEL_KEY); at > 0; at = bytes.lastIndexOf(MODEL_KEY, at - 1)) {
+            const after = start + at + MODEL_KEY.length;
+            if (++steps > MAX_LOOKALIKES) {
+                return -1;
+            }
+            if (bytes[at - 1] !== BACKSLASH && /^\s*(:(?!\s*\{)|$)/.test(body.text(after, after + LONGEST_KEY))) {
+                return start + at;
+            }
+        }
+        if (start > 0 && body.size - start > UNPAUSED_BYTES) {
+            await pause();
+        }
+    }
+    return -1;
+}
+
+// Walks backwards from an offset outside any string, jumps from one quote or bracket to the next with native searches,
+// and gives way every few milliseconds. Going backwards, the first match is final, and a quote inside a string is
+// escaped exactly when a backslash stands before it.
+//
+// From the body's end it finds the model. From a key, it gives START if that key is at the top level.
+async function walk(body, from, findsModel) {
+    let depth = findsModel ? 0 : 1;
     let stringEnd = 0; // While inside a string, the offset just past its closing quote.
     let strings = 0;
     let steps = 0;
     // Windows overlap by their first byte, which is there only to show whether it is a backslash.
-    for (let end = body.size; end > 1; end -= WINDOW_BYTES - 1) {
+    for (let end = from; end > 1; end -= WINDOW_BYTES - 1) {
         const start = Math.max(0, end - WINDOW_BYTES);
         const bytes = body.bytes(start, end);
         const bracketBefore = bracketFinder(bytes);
@@ -138,7 +185,7 @@ async function jsonModel(body) {
                 if (at < 1 || bytes[at - 1] === BACKSLASH) {
                     continue;
                 }
-                if (depth === 1) {
+                if (findsModel && depth === 1) {
                     const name = ++strings > MAX_STRINGS ? TOO_MANY_FIELDS : modelAt(body, start + at, stringEnd);
                     if (name !== undefined) {
                         return name;
@@ -164,7 +211,7 @@ async function jsonModel(body) {
             }
         }
     }
-    return undefined;
+    return !findsModel && depth === 1 && !stringEnd && body.text(0, 1) === '{' ? START : undefined;
 }
 
 // Remembers where each kind of bracket was last seen, so that no byte is searched twice for the same kind.

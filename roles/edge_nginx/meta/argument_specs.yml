@@ -8,9 +8,12 @@ argument_specs:
     author: [sparkedge.inference maintainers (@sparkedge)]
     options: &options
       edge_nginx_domain:
-        description: The public name. Capitals, a scheme and a trailing slash are dropped.
+        description: >-
+          The name that clients use. Capitals, a scheme and a trailing slash are dropped. Required unless
+          O(edge_nginx_tls) is V(local), where it may be an IP address, and is by default the host's first address and
+          its C(.local) name.
         type: str
-        required: true
+        default: ""
       edge_nginx_extra_domains:
         description: A list of more names for the same site and certificate.
         type: raw
@@ -31,14 +34,25 @@ argument_specs:
           settings apply, so a client's key can be revoked while an engine is down.
         type: bool
         default: false
-      edge_nginx_clients:
+      edge_nginx_clients: &clients
         description: >-
-          A list of named keys, or its JSON text. Each has C(name) and C(key), and may have C(requests_per_minute),
-          C(max_streams) and C(models). With none, the engine's key is the one client. Secret.
+          A list of named keys, or its JSON text. Each has a C(name), and may have C(key), C(models), C(expires),
+          C(priority), C(requests_per_minute), C(max_streams) and C(tokens_per_day). An entry with no C(key) has one
+          made. With no entry, the engine's key is the one client. Secret.
         # Not no_log, with which Ansible's check of the role fails on a date. That check never prints a raw value.
         type: raw
+      edge_nginx_hosts: &hosts
+        description: The edges that serve the same clients, and so must make the same keys. By default, the play's hosts.
+        type: list
+        elements: str
+      edge_nginx_tls:
+        description: >-
+          V(acme) for a public or a supplied certificate, V(local) for an authority of the edge's own, or V(proxy) for
+          plain HTTP on loopback behind a tunnel.
+        type: str
+        default: acme
       edge_nginx_acme_email:
-        description: The address for the ACME account. Required unless a certificate is supplied.
+        description: The address for the ACME account, if it is to have one.
         type: str
         default: ""
       edge_nginx_acme_directory:
@@ -74,13 +88,17 @@ argument_specs:
         type: raw
         default: []
       edge_nginx_http_port:
-        description: The port for HTTP-01 and the redirect. V(0) turns both off.
+        description: The port for HTTP-01 and the redirect, where V(0) turns both off. Behind a proxy, the API's port.
         type: int
         default: 80
       edge_nginx_https_port:
         description: The port of the API.
         type: int
         default: 443
+      edge_nginx_trusted_proxies:
+        description: A list of the addresses and networks whose C(X-Forwarded-For) is believed.
+        type: raw
+        default: []
       edge_nginx_extra_routes:
         description: A list of paths to forward beside the inference routes. A C(*) stands for one segment.
         type: raw
@@ -103,6 +121,26 @@ argument_specs:
           for every site. V(0) leaves them alone.
         type: int
         default: 0
+      edge_nginx_server_directives:
+        description: nginx directives for the API's C(server) block.
+        type: str
+        default: ""
+      edge_nginx_http_directives:
+        description: nginx directives for the C(http) block, such as a C(map) or a zone. They hold for every site.
+        type: str
+        default: ""
+      edge_nginx_replica_affinity:
+        description: Keep each client on one replica, in place of choosing the least busy one.
+        type: bool
+        default: false
+      edge_nginx_usage:
+        description: Count each client's tokens. Turning it on or off restarts the engines.
+        type: bool
+        default: false
+      edge_nginx_metrics_dir:
+        description: The folder of node_exporter's textfile collector. Empty turns the edge's metrics off.
+        type: str
+        default: ""
       edge_nginx_disable_stale_links:
         description: Disable a link whose file also defines our upstream. The file is kept.
         type: bool
@@ -119,6 +157,34 @@ argument_specs:
     short_description: Try the request shapes of well-known clients and print their settings
     description: Sends them through the public name, and changes nothing.
     options: *options
+  keys:
+    short_description: Apply the client keys and nothing else
+    description: Says who was added, changed or revoked, and writes hand-over sheets on request.
+    options:
+      edge_nginx_clients: *clients
+      edge_nginx_hosts: *hosts
+      edge_nginx_handover:
+        description: A list of the clients to write a hand-over sheet for.
+        type: raw
+        default: []
+      edge_nginx_handover_dir:
+        description: The folder on the controller that the sheets go to. By default, the current one.
+        type: str
+  usage:
+    short_description: Report the tokens that each client has used
+    description: Prints a table, and writes a CSV file and a page with a chart on the controller.
+    options:
+      edge_nginx_usage_from:
+        description: The first day, such as V(2027-01-01). By default the period has 30 days.
+        type: raw
+        default: ""
+      edge_nginx_usage_to:
+        description: The last day. By default, today.
+        type: raw
+        default: ""
+      edge_nginx_usage_file:
+        description: The CSV file, by default C(sparkedge-usage.csv) in the current folder. The page goes beside it.
+        type: str
   status:
     short_description: Ask the edge how it is doing
     description: Sets the fact C(edge_nginx_status), as M(sparkedge.inference.edge_site_info) returns it.
@@ -128,6 +194,6 @@ argument_specs:
     description: Leaves nginx, certbot, the logs and every other site.
     options:
       edge_nginx_remove_certificates:
-        description: Also delete certbot's certificate, unless another site uses it.
+        description: Also delete the edge's own authority, and certbot's certificate unless another site uses it.
         type: bool
         default: false

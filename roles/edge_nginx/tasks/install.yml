@@ -7,6 +7,7 @@
     lock_timeout: 300
     # nginx's stock site listens on every address and on IPv6, which this host may not allow.
     policy_rc_d: 101
+  when: __edge_nginx_site.packages | length > 0
 
 - name: Disable the stock site of a new nginx
   ansible.builtin.file:
@@ -14,10 +15,19 @@
     state: absent
   when: "'nginx' in __edge_nginx_site.packages"
 
+- name: Ask every edge for the keys that it has made  # noqa: run-once[task]
+  sparkedge.inference.edge_keys_info:
+  delegate_to: "{{ item }}"
+  loop: "{{ edge_nginx_hosts if edge_nginx_hosts | length > 1 else [] }}"
+  register: __edge_nginx_asked
+  run_once: true
+  no_log: true
+
 - name: Configure
   ansible.builtin.import_tasks: site.yml
   vars:
     __edge_nginx_step: Configure and prove the edge
+    __edge_nginx_keyrings: "{{ __edge_nginx_asked.results | map(attribute='keyring') | list }}"
 
 - name: Stop if the programs are still not usable
   ansible.builtin.fail:

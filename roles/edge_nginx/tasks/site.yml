@@ -2,10 +2,11 @@
 - name: "{{ __edge_nginx_step }}"
   sparkedge.inference.edge_site:
     settings:
-      domain: "{{ edge_nginx_domain | default('') }}"
+      domain: "{{ edge_nginx_domain }}"
       extra_domains: "{{ edge_nginx_extra_domains }}"
       backends: "{{ edge_nginx_backends }}"
       keep_backends: "{{ edge_nginx_keep_backends }}"
+      tls: "{{ edge_nginx_tls }}"
       acme_email: "{{ edge_nginx_acme_email }}"
       acme_directory: "{{ edge_nginx_acme_directory }}"
       acme_ca_bundle: "{{ edge_nginx_acme_ca_bundle }}"
@@ -14,11 +15,15 @@
       listen_addresses: "{{ edge_nginx_listen_addresses }}"
       http_port: "{{ edge_nginx_http_port }}"
       https_port: "{{ edge_nginx_https_port }}"
+      trusted_proxies: "{{ edge_nginx_trusted_proxies }}"
       extra_routes: "{{ edge_nginx_extra_routes }}"
       cors_origins: "{{ edge_nginx_cors_origins }}"
       max_body_mb: "{{ edge_nginx_max_body_mb }}"
       timeout_seconds: "{{ edge_nginx_timeout_seconds }}"
       worker_connections: "{{ edge_nginx_worker_connections }}"
+      replica_affinity: "{{ edge_nginx_replica_affinity }}"
+      usage: "{{ edge_nginx_usage }}"
+      metrics_dir: "{{ edge_nginx_metrics_dir }}"
       disable_stale_links: "{{ edge_nginx_disable_stale_links }}"
       take_over: "{{ edge_nginx_take_over }}"
     secrets:
@@ -27,6 +32,11 @@
       dns_credentials: "{{ edge_nginx_dns_credentials }}"
       certbot_config: "{{ edge_nginx_certbot_config }}"
       certificate_key: "{{ edge_nginx_certificate_key }}"
+      server_directives: "{{ edge_nginx_server_directives }}"
+      http_directives: "{{ edge_nginx_http_directives }}"
+    keys_only: "{{ __edge_nginx_keys_only | default(false) }}"
+    shares_keys: "{{ edge_nginx_hosts | length > 1 }}"
+    keyrings: "{{ __edge_nginx_keyrings | default([]) }}"
     router: "{{ lookup('ansible.builtin.file', role_path ~ '/files/router.js') }}"
   register: __edge_nginx_site
   changed_when: __edge_nginx_site is changed and not __edge_nginx_only_checks | default(false)

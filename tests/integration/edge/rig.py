@@ -4,10 +4,12 @@ import getpass
 import http.client
 import json
 import os
+import shlex
 import signal
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from pathlib import Path
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge, read_settings
 from lab.system import free_port, wait_for
+from tests.integration.nginx.conftest import JS_ENGINE, JS_MODULE
 
 DOMAIN = "api.edge.test"
 ENGINE_KEY = "sk-engine-0123456789abcdef"
@@ -24,11 +27,11 @@ CHAT = "/v1/chat/completions"
 ROUTER = (Path(__file__).parents[3] / "roles/edge_nginx/files/router.js").read_text()
 
 
-def make_certificate(folder, *names):
+def make_certificate(folder, *names, days=30):
     folder.mkdir(parents=True, exist_ok=True)
     chain, key = str(folder / "cert.pem"), str(folder / "key.pem")
     alternatives = ",".join(f"IP:{name}" if name[0].isdigit() else f"DNS:{name}" for name in names)
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30 -subj /CN=test"
+    request = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days {days} -subj /CN=test"
     options = ["-addext", f"subjectAltName={alternatives}", "-out", chain, "-keyout", key]
     subprocess.run([*request.split(), *options], check=True, capture_output=True)
     return chain, key
@@ -41,6 +44,7 @@ class Engine(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.key, self.port, self.address = key, self.server_port, f"127.0.0.1:{self.server_port}"
         self.seen, self.idle_closes, self.frozen = [], 0, False
+        self.version, self.answer = "0.32.0", None
         self.go_on = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -74,7 +78,12 @@ class _Handler(BaseHTTPRequestHandler):
         elif act != "die":
             admitted = self.path == "/health" or self.headers["Authorization"] == f"Bearer {self.server.key}"
             answer = json.dumps(seen).encode()
-            self.send_response(200 if admitted else 401)
+            status = 200 if admitted else 401
+            if self.server.answer:
+                status, answer = self.server.answer(self.path, self.headers, body)
+            elif self.path == "/version":
+                answer = json.dumps({"version": self.server.version}).encode()
+            self.send_response(status)
             self.send_header("Content-Length", str(len(answer)))
             self.end_headers()
             self.wfile.write(answer)
@@ -108,7 +117,7 @@ class Host:
         self.layout.logs.mkdir(parents=True)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         self.layout.config.write_text(f"""
-            load_module /usr/lib/nginx/modules/ngx_http_js_module.so;
+            load_module {JS_MODULE};
             user {getpass.getuser()};
             pid {root}/nginx.pid;
             error_log {self.layout.logs}/error.log;
@@ -118,6 +127,7 @@ class Host:
             }}
             http {{
                 access_log off;
+                {JS_ENGINE or ""}
                 {" ".join(f"{kind}_temp_path {root}/{kind};" for kind in kinds)}
                 include {self.nginx}/conf.d/*.conf;
                 include sites-enabled/*;
@@ -136,8 +146,15 @@ class Host:
             "router": ROUTER,
         }
 
-    def converge(self, check_mode=False, **values):
-        return converge(self.layout, read_settings(self.layout, {**self.values, **values}), check_mode)
+    def converge(self, check_mode=False, keys_only=False, keyrings=(), **values):
+        settings = read_settings(self.layout, {**self.values, **values}, keys_only, keyrings)
+        return converge(self.layout, settings, check_mode)
+
+    def run_timer(self, job):
+        """What systemd would run."""
+        unit = (self.layout.units / f"sparkedge-edge-{job}.service").read_text()
+        _, *arguments = shlex.split(unit.partition("ExecStart=")[2].splitlines()[0])
+        subprocess.run([sys.executable, *arguments], check=True)
 
     def add_site(self, name, text):
         (self.nginx / "sites-available" / name).write_text(text)

@@ -2,11 +2,14 @@
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 
 import pytest
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge import certbot
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from lab.system import free_port, wait_for
@@ -68,7 +71,9 @@ def test_one_issuance_and_then_one_for_each_change(host, authorities):
     ):
         earlier = host.certificate()
         host.values.update(change)
-        assert [host.converge()["changed"] for _ in range(2)] == [True, False]
+        results = [host.converge() for _ in range(2)]
+        assert [result["changed"] for result in results] == [True, False]
+        assert ("must trust that issuer" in str(results[0]["warnings"])) == ("acme_directory" in change)
         assert authorities.count("Issued certificate") == 2 + count
         assert earlier != host.certificate() == host.certificate("two.edge.test")
 
@@ -112,3 +117,46 @@ def test_a_line_that_certbot_cannot_parse_is_not_shown(host, authorities):
     with pytest.raises(SparkedgeError, match="unrecognized arguments") as caught:
         host.converge(acme_directory=authorities.add(host.http), certbot_config="eab-hmac-kye = canary0123")
     assert "eab-hmac-kye" in str(caught.value) and "canary" not in str(caught.value)
+
+
+@pytest.mark.parametrize("hook", ["nginx -c {} -s stop", "sh {}.stop"], ids=["named", "in a script"])
+def test_a_standalone_certificate_is_adopted_without_the_hook_that_stops_nginx(host, authorities, monkeypatch, hook):
+    """It has no e-mail address either, and is renewed by our own timer, as with a certbot from pip."""
+    directory, trust = authorities.add(host.http), {**os.environ, "REQUESTS_CA_BUNDLE": authorities.chain}
+    (host.nginx / "nginx.conf.stop").write_text(f"nginx -c {host.layout.config} -s stop")
+    folders = ["--config-dir", host.layout.letsencrypt, "--work-dir", host.root, "--logs-dir", host.root]
+    standalone = f"--standalone --http-01-address 127.0.0.1 --http-01-port {host.http} --server {directory} -d {DOMAIN}"
+    options = ["-n", "--agree-tos", "--register-unsafely-without-email", "--pre-hook", hook.format(host.layout.config)]
+    subprocess.run(["certbot", "certonly", *standalone.split(), *options, *folders], env=trust, check=True)
+    monkeypatch.setattr(certbot, "renewal_timer", lambda layout: certbot.TIMERS[-1])
+    host.values.update(acme_directory=directory, acme_email="")
+
+    assert "loses: pre_hook" in str(host.converge()["warnings"])
+
+    first = host.certificate()
+    unit = (host.layout.units / "sparkedge-edge-certbot.service").read_text()
+    renew = shlex.split(unit.partition("ExecStart=")[2].splitlines()[0])
+    subprocess.run([*renew, "--force-renewal", "--no-random-sleep-on-renew"], env=trust, check=True)
+    wait_for(lambda: host.certificate() != first)
+    assert (authorities.count("Issued certificate"), host.converge()["warnings"]) == (2, [])
+
+
+def test_staging_never_replaces_a_trusted_certificate(host, authorities):
+    staging, production = authorities.add(host.http) + "?staging", authorities.add(host.http)
+    host.values["acme_email"] = ""
+    assert "No client trusts" in str(host.converge(acme_directory=staging)["warnings"])
+    assert "no client trusts" in status(host.layout)["lines"][2]
+    host.converge(acme_directory=production)
+    trusted = host.certificate()
+
+    result = host.converge(acme_directory=staging)
+
+    assert "The live certificate stays" in str(result["warnings"]) and not result["changed"]
+    assert (host.certificate(), authorities.count("Issued certificate")) == (trusted, 3)
+    assert not host.converge(acme_directory=production)["changed"]
+
+
+@pytest.mark.parametrize("example", [{"acme_email": "ops@example.com"}, {"domain": "inference.example.com"}])
+def test_an_example_is_refused_in_the_preflight(host, example):
+    with pytest.raises(SparkedgeError, match="still the example"):
+        host.converge(check_mode=True, certificate="", certificate_key="", **example)

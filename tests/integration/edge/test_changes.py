@@ -41,7 +41,7 @@ def test_check_mode_predicts_and_a_second_run_changes_nothing(host):
     assert not host.converge(clients=[ALICE])["changed"]
     assert not host.converge(check_mode=True, clients=[ALICE])["changed"]
     holders = [path for path, text in host.files().items() if b"0123456789" in text]
-    assert [path.stat().st_mode & 0o777 for path in holders] == [0o600, 0o600]
+    assert [path.stat().st_mode & 0o777 for path in holders] == [0o600] * 3
 
 
 def test_a_stale_link_is_named_and_disabled_only_on_request(host):
@@ -232,6 +232,13 @@ def test_a_replaced_certificate_file_reaches_the_wire(host):
     assert host.converge()["changes"] == ["reload nginx"]
     assert host.certificate() != first
     assert (status(host.layout)["serving"], status(host.layout)["certificate_days"]) == (True, 29)
+
+
+def test_a_certificate_that_is_running_out_is_a_problem(host):
+    assert host.converge()["warnings"] == status(host.layout)["problems"] == []
+    make_certificate(host.root / "tls", DOMAIN, days=4)
+    assert "expires in 3 days" in str(host.converge()["warnings"])
+    assert status(host.layout)["serving"] and "expires in 3 days" in status(host.layout)["problems"][0]
 
 
 def test_teardown_leaves_the_host_as_it_was(host):

@@ -2,6 +2,7 @@
 
 import time
 
+import openai
 import pytest
 
 from lab.system import free_port, wait_for
@@ -184,8 +185,26 @@ def test_a_gap_gives_503_with_retry_after(host):
     host.ask(body={"act": "die"})  # Ends the pooled connection, as a real exit would.
     for reply in (host.ask(body={}), host.ask("/health")):
         assert (reply.error(), reply.headers["Retry-After"]) == ((503, "engine_unavailable"), "10")
+        assert "X-Should-Retry" not in reply.headers
     host.engine = Engine(port=host.engine.port)
     wait_for(lambda: host.ask(body={}).status == 200)
+
+
+def test_the_sdk_does_not_send_a_request_again_that_an_engine_died_of(host):
+    servers = [f"127.0.0.1:{free_port()}", host.engine.address]
+    host.values.update(tls="proxy", domain="127.0.0.1", certificate="", certificate_key="")
+    host.converge(backends=[{"name": "chat", "servers": servers}])
+    plain = openai.DefaultHttpxClient(trust_env=False)
+    with openai.OpenAI(base_url=f"http://127.0.0.1:{host.http}/v1", api_key=ENGINE_KEY, http_client=plain) as sdk:
+        for act, answer in (("die", None), (None, lambda *request: (500, b"{}"))):
+            before, host.engine.answer = len(host.engine.seen), answer
+            with pytest.raises(openai.InternalServerError):
+                sdk.chat.completions.create(model="chat", messages=[], extra_body={"act": act})
+            assert len(host.engine.seen) == before + 1
+    host.engine.answer = lambda *request: (503, b"{}")
+    assert "X-Should-Retry" not in host.ask(body={}, tls=False, name="127.0.0.1").headers, (
+        "a busy engine may be asked again"
+    )
 
 
 def test_a_port_that_has_just_opened_takes_all_the_traffic(host):
@@ -235,6 +254,6 @@ def test_several_models_behind_one_name(host, second_engine):
 
 def test_one_model_needs_no_njs(host):
     config = host.layout.config
-    config.write_text(config.read_text().replace("load_module", "# load_module"))
+    config.write_text(config.read_text().replace("load_module", "# load_module").replace("js_engine", "# js_engine"))
     host.converge(clients=[{**ALICE, "max_streams": 2}])
     assert host.ask(body={}, key=ALICE["key"]).status == 200

@@ -33,7 +33,9 @@ def state(name):
 
 INCIDENT = on_host("sparkedge_incident_timestamp_seconds", 'kind="memory", subject="qwen"')
 WAITING = on_port("vllm:num_requests_waiting", 18000, 'model_name="qwen"')
+EXPIRY = 'sparkedge_certificate_expiry_timestamp_seconds{job="edge", domain="a.test"}'
 HEALTHY = {
+    EXPIRY: steady(30 * 86400),
     on_host("up"): steady(1),
     on_host("node_time_seconds"): CLOCK,
     on_host("node_memory_MemAvailable_bytes"): steady(26 * GIB),
@@ -65,6 +67,7 @@ CASES = {
     "firewalled": ({on_port("up", 18000): steady(0)}, "SparkEnginesNotScraped"),
     "overloaded": ({WAITING: steady(3)}, "SparkRequestsQueue"),
     "webhook away": ({on_host("sparkedge_webhook_pending"): steady(1)}, "SparkWebhookFailing"),
+    "three days of certificate": ({EXPIRY: steady(3 * 86400)}, "EdgeCertificateExpiring"),
 }
 
 
@@ -75,8 +78,9 @@ def promtool(*arguments, stdin=""):
 
 @pytest.mark.parametrize(("changes", "alert"), CASES.values(), ids=CASES)
 def test_exactly_the_right_alert_fires(tmp_path, changes, alert):
-    expected = [{"labels": f'{{alertname="{alert}", spark="a"}}', "value": 1}] if alert else []
-    firing = 'count by (alertname, spark) (ALERTS{alertstate="firing"})'
+    subject = 'domain="a.test"' if EXPIRY in changes else 'spark="a"'
+    expected = [{"labels": f'{{alertname="{alert}", {subject}}}', "value": 1}] if alert else []
+    firing = 'count by (alertname, spark, domain) (ALERTS{alertstate="firing"})'
     case = {
         "interval": "1m",
         "input_series": [{"series": name, "values": values} for name, values in {**HEALTHY, **changes}.items()],

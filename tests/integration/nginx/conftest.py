@@ -19,9 +19,9 @@ ROUTER = Path(__file__).parents[3] / "roles/edge_nginx/files/router.js"
 # Set these to try another build.
 NGINX = os.environ.get("NGINX", "/usr/sbin/nginx")
 JS_MODULE = os.environ.get("NGINX_JS_MODULE", "/usr/lib/nginx/modules/ngx_http_js_module.so")
+JS_ENGINE = os.environ.get("NGINX_JS_ENGINE") and f"js_engine {os.environ['NGINX_JS_ENGINE']};"
 DEADLINE = 60
 ROUTES = {
-    "format": 1,
     "models": [
         {"name": "chat", "served_names": ["chat", "org/Chat-1B", "modèle"], "upstream": "chat"},
         {"name": "embed", "served_names": ["embed", "org/Embed"], "upstream": "embed"},
@@ -34,6 +34,7 @@ daemon off; master_process off; pid nginx.pid; error_log error.log;
 events {{}}
 http {{
     access_log off;
+    {engine}
     client_body_temp_path bodies; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp;
     scgi_temp_path temp;
     upstream chat {{ server 127.0.0.1:{chat}; }}
@@ -48,7 +49,7 @@ http {{
     server {{
         listen 127.0.0.1:{port};
         js_import sparkedge from {router};
-        js_preload_object sparkedge_routes from routes.json;
+        js_import sparkedge_routes from routes.js;
         client_max_body_size 64m;
         client_body_buffer_size 128k;
         limit_req zone=requests burst=2 nodelay;
@@ -118,8 +119,10 @@ def edge(tmp_path_factory):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     ports = {name: engine.server_port for name, engine in engines.items()}
-    (folder / "routes.json").write_text(json.dumps(ROUTES))
-    (folder / "nginx.conf").write_text(CONFIG.format(module=JS_MODULE, router=ROUTER, port=port, **ports))
+    (folder / "routes.js").write_text(f"export default {json.dumps(ROUTES)};")
+    (folder / "nginx.conf").write_text(
+        CONFIG.format(module=JS_MODULE, engine=JS_ENGINE or "", router=ROUTER, port=port, **ports)
+    )
     with subprocess.Popen([NGINX, "-p", folder, "-c", folder / "nginx.conf"]) as nginx:
         try:
             while not (folder / "nginx.pid").exists():

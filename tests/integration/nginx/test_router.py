@@ -139,6 +139,8 @@ def test_the_router_reads_the_same_model_as_python(edge, seed):
     outcomes = set()
     for _ in range(ROUNDS * 3):
         body = random_json(rng, 0).encode()
+        if rng.random() < 0.5 and json.loads(body):
+            body = body[:-1] + b',"tools":"' + b"x" * 5000 + b'"}'
         expected = ENGINES.get(json.loads(body).get("model", "chat"), 404)
         assert edge.engine_for(rng.choice([bytes, in_a_file])(body)) == expected, body[:2000]
         outcomes.add(expected)
@@ -158,12 +160,13 @@ def test_a_large_body_arrives_whole(edge, size):
 
 
 def test_a_body_of_endless_keys_is_refused(edge):
-    status, answer = edge.ask(b'{"model":"embed"' + b',"padding":1' * 2000 + b"}")
+    status, answer = edge.ask(rb'{"m\u006fdel":"embed"' + b',"padding":1' * 2000 + b"}")
     assert (status, answer["error"]["code"]) == (413, "request_too_large")
 
 
 def test_others_are_served_while_a_body_is_read(edge):
-    with closing(edge.send(b'{"model":"embed","x":[' + b"[]," * 300_000 + b"0]}")) as slow:
+    """The escape makes the router walk the whole body."""
+    with closing(edge.send(rb'{"m\u006fdel":"embed","x":[' + b"[]," * 300_000 + b"0]}")) as slow:
         for _ in range(20):
             assert edge.engine_for(b"{}") == "chat"
         assert not select.select([slow.sock], [], [], 0)[0]
@@ -188,7 +191,7 @@ def test_a_client_that_leaves_while_its_body_is_read_leaves_nothing_behind(edge)
     # A stream that reached the engine and was not cancelled would hold the body's file for ever.
     with closing(edge.send(b"{}", method="GET", path="/v1/models")) as connection:
         connection.getresponse().read()
-        connection.request("POST", "/v1/stream", b'{"model":"embed","x":[' + b"[]," * 100_000 + b"0]}")
+        connection.request("POST", "/v1/stream", rb'{"m\u006fdel":"embed","x":[' + b"[]," * 100_000 + b"0]}")
         assert edge.engine_for(b"{}") == "chat"
     deadline = time.monotonic() + 60
     while held():
@@ -208,3 +211,32 @@ def test_an_open_stream_counts_against_its_key(edge):
     assert edge.engine_for(b"{}", client="counted-stream") == 429
     response.close()
     assert edge.cancelled.get(timeout=60)
+
+
+@places
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('{"model":"embed",TOOLS}', "embed"),
+        ('{"messages":[{"content":"\\"model\\":[{"}],"model" : "embed",TOOLS}', "embed"),
+        (' {"model":"embed",TOOLS}', "embed"),
+        ('{"model":"embed","x":{"model":"chat"},TOOLS}', "embed"),
+        ('{"model":"embed","stop":["model"],"a\\"model":"chat",TOOLS}', "embed"),
+        ('{"model":"chat","m\\u006fdel":"embed",TOOLS}', "embed"),
+        ('{"model":"chat","model"' + " " * 100 + ':"embed",TOOLS}', "embed"),
+        ('{"model":"embed","user":"model"' + " " * 100 + ",TOOLS}", "embed"),
+        ('{"model":"embed","model":null,TOOLS}', "chat"),
+        ('{"x":{"model":"embed"},TOOLS}', "chat"),
+        ('[{"model":"embed",TOOLS}]', "chat"),
+    ],
+    ids=lambda value: ascii(value)[:50],
+)
+def test_tool_schemas_after_the_model_change_nothing(edge, place, body, expected):
+    schema = {"properties": {"model": {"type": "string"}}, "required": ["model"], "description": "x" * 3000}
+    assert edge.engine_for(place(body.replace("TOOLS", f'"tools":{json.dumps([schema] * 30)}').encode())) == expected
+
+
+def test_the_search_for_the_key_misses_none_between_two_windows(edge):
+    for shift in range(-4, 24):
+        body = b'{"model":"chat","model":"embed","x":"' + b"x" * (WINDOW - shift - 10) + b'"}'
+        assert edge.engine_for(in_a_file(body)) == "embed", shift

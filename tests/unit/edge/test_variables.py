@@ -46,9 +46,9 @@ def test_a_dns_plugin_by_any_of_its_names(typed):
         ({"domain": "a.example.com b.example.com"}, "one host name"),
         ({"domain": "example.com; return 200"}, "one host name"),
         ({"domain": "*.example.com"}, "one host name"),
-        ({"domain": "192.0.2.1"}, "one host name"),
+        ({"domain": "192.0.2.1"}, "edge_nginx_tls: local"),
         ({"domain": "bücher.example"}, "xn--"),
-        ({"acme_email": ""}, "e-mail address"),
+        ({"acme_email": "ops"}, "e-mail address"),
         ({"acme_directory": "prod"}, "production, staging or an https URL"),
         ({"http_port": 0}, "HTTP-01 needs"),
         ({"http_port": "443"}, "must differ"),
@@ -63,8 +63,20 @@ def test_a_dns_plugin_by_any_of_its_names(typed):
         ({"backends": [CHAT, {**CHAT, "name": "twin"}]}, "Two models are served as 'org/Chat'"),
         ({"engine_key": SECRET + "\nmore"}, "line break"),
         ({"engine_key": SECRET + "é"}, "ASCII"),
+        ({"tls": "tunnel"}, "acme, local or proxy"),
+        ({"tls": "proxy", "listen_addresses": "0.0.0.0"}, "must be loopback"),
+        ({"tls": "local", "certificate": "/a", "certificate_key": "/b"}, "not both"),
+        ({"trusted_proxies": "cloudflare"}, "addresses and networks"),
+        ({"metrics_dir": "metrics"}, "absolute path"),
+        ({"clients": [{**ALICE, "priority": SECRET}]}, "high, normal or low"),
+        ({"clients": [{**ALICE, "tokens_per_day": 5}]}, "needs edge_nginx_usage"),
+        *(
+            ({"clients": [{**ALICE, "expires": day}]}, "like 2027")
+            for day in (SECRET, "01/02/2027", "2027-02-30", 2027)
+        ),
+        ({"clients": [{"name": "alice", "key": None}]}, "is empty"),
         ({"clients": [SECRET]}, "must be a mapping"),
-        ({"clients": [{"name": "alice", "key": " "}]}, "no key in entry 1"),
+        ({"clients": [{"name": "alice", "key": " "}]}, "is empty"),
         ({"clients": [{"name": "alice", "key": 123}]}, "in quotes"),
         ({"clients": [{"name": "alice", "token": SECRET}]}, "unknown field in entry 1"),
         ({"clients": [ALICE, ALICE]}, "Entries 1 and 2 of edge_nginx_clients have the same name"),
@@ -142,4 +154,31 @@ def test_a_date_or_a_whole_number_is_a_name_as_typed():
 def test_the_known_settings_are_the_roles_variables():
     defaults = yaml.safe_load((Path(__file__).parents[3] / "roles/edge_nginx/defaults/main.yml").read_text())
     variables = {name.removeprefix("edge_nginx_") for name in defaults}
-    assert {*SETTINGS, "remove_certificates"} == {*variables, "domain"}
+    others = {"remove_certificates", "hosts", "handover", "handover_dir", "usage_from", "usage_to", "usage_file"}
+    assert {*SETTINGS, *others} == variables
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        datetime.date(2027, 1, 31),
+        " 2027-01-31 ",
+        "2027-01-31 00:00",
+        "2027-01-31t00:00:00z",
+        "2027-01-31 00:00 UTC",
+        "2027-01-31T01:00:00+01:00",
+    ],
+)
+def test_an_expiry_as_people_type_it(typed):
+    assert parse({**LEAST, "clients": [{**ALICE, "expires": typed}]}).named_clients[0].expires == 1801353600
+
+
+def test_an_unquoted_expiry_as_ansible_before_2_19_passes_it():
+    typed = repr([{**ALICE, "expires": datetime.date(2027, 1, 31)}])
+    assert parse({**LEAST, "clients": typed}).named_clients[0].expires == 1801353600
+    with pytest.raises(SparkedgeError, match="in quotes"):
+        parse({**LEAST, "clients": repr([{**ALICE, "expires": datetime.datetime(2027, 1, 31, 18)}])})
+
+
+def test_a_short_key_is_not_masked_in_every_message():
+    assert parse({**LEAST, "engine_key": "a", "clients": [ALICE, {"name": "b", "key": "b"}]}).keys_to_mask == [SECRET]

@@ -1,0 +1,89 @@
+"""The program that the edge's timers run between two runs of Ansible: `upkeep certificate` and `upkeep usage`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._errors import SparkedgeError
+from .._nginx.tree import load
+from .._usage.totals import TOKEN_KINDS, today
+from . import authority, probe, usage
+from .certificates import describe
+from .layout import Layout, Record
+from .nginx import Nginx
+from .settings import LOCAL, Options
+from .transaction import File, locked, put
+
+CERTIFICATE_METRICS = "sparkedge-edge-certificate.prom"
+USAGE_METRICS = "sparkedge-edge-usage.prom"
+
+
+def main() -> int:
+    job, root = sys.argv[1:]
+    layout = Layout(Path(root))
+    try:
+        {"certificate": tend_certificate, "usage": tend_usage}[job](layout)
+    except (SparkedgeError, OSError) as error:
+        sys.exit(str(error))
+    return 0
+
+
+def tend_certificate(layout: Layout) -> None:
+    with locked(layout):
+        record = Record.live(layout)
+        if not (record and record.options and record.certificate):
+            return
+        try:
+            if record.options.tls_mode == LOCAL:
+                put(layout.local_certificate, authority.renewed(layout, record.options.names))
+                nginx = Nginx(layout, load(layout.config))
+                if nginx.master() and not probe.is_on_the_wire(record):
+                    nginx.test()
+                    nginx.reload()
+        finally:
+            if record.options.metrics_dir:
+                write_expiry(layout, record, record.options)
+
+
+def write_expiry(layout: Layout, record: Record, options: Options) -> None:
+    # From the wire, so that a renewal which nginx never loaded still raises the alert.
+    chains = [
+        probe.presented_certificate(record),
+        *([layout.authority.read_text()] if options.tls_mode == LOCAL else []),
+    ]
+    expiry = f'{{domain="{record.domain}"}}', min(describe(chain).expires for chain in chains)
+    gauge = _gauge("certificate_expiry_timestamp_seconds", "When clients stop trusting the edge.", [expiry])
+    put(Path(options.metrics_dir, CERTIFICATE_METRICS), File(gauge))
+
+
+def tend_usage(layout: Layout) -> None:
+    record = Record.live(layout)
+    if not (record and record.options and record.options.usage):
+        return
+    usage.collect(layout, record)
+    if record.options.metrics_dir:
+        rows = {f'client="{row.client}",model="{row.model}"': row for row in usage.totals(layout, today(), today())}
+        requests = [(f"{{{labels}}}", row.requests) for labels, row in rows.items()]
+        tokens = [
+            (f'{{{labels},kind="{kind}"}}', getattr(row, f"{kind}_tokens"))
+            for labels, row in rows.items()
+            for kind in TOKEN_KINDS
+        ]
+        text = _gauge("requests_today", "Requests since 00:00 UTC.", requests)
+        text += _gauge("tokens_today", "Tokens since 00:00 UTC. Cached tokens are part of the prompt's.", tokens)
+        put(Path(record.options.metrics_dir, USAGE_METRICS), File(text))
+
+
+def metric_files(options: Options | None) -> set[Path]:
+    """Those that the timers write with these options."""
+    if not (options and options.metrics_dir):
+        return set()
+    names = [CERTIFICATE_METRICS] * (options.https_port in options.ports) + [USAGE_METRICS] * options.usage
+    return {Path(options.metrics_dir, name) for name in names}
+
+
+def _gauge(name: str, meaning: str, series: Iterable[tuple[str, float]]) -> str:
+    head = f"# HELP sparkedge_{name} {meaning}\n# TYPE sparkedge_{name} gauge\n"
+    return head + "".join(f"sparkedge_{name}{labels} {value}\n" for labels, value in series)
