@@ -1,7 +1,7 @@
 # docs/contributing.md says what each target needs and how long it takes.
 
 # Too slow for `make test`; `make test-all` runs them too.
-SLOW_SCENARIOS := cluster edge faults fleet shipped
+SLOW_SCENARIOS := cluster edge faults fleet shipped team
 
 PYTHON ?= python3
 BIN := .venv/bin

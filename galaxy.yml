@@ -21,6 +21,7 @@ build_ignore:
   - "*/inventory*"
   - "*group_vars"
   - "*host_vars"
+  - "*sparkedge-handover-*"
   # What only a clone needs.
   - Makefile
   - ansible.cfg

@@ -1,7 +1,7 @@
 ---
 # Points the edge at what the Sparks serve now. site.yml and rollback.yml end with it.
 - name: Publish the endpoint
-  hosts: edge
+  hosts: "{{ groups['edge'] | default([]) or 'spark' }}"
   become: true
   gather_facts: false
   tags: [edge_nginx]
@@ -18,9 +18,11 @@
         name: sparkedge.inference.edge_nginx
         rolespec_validate: false
       vars:
+        edge_nginx_hosts: "{{ groups['edge'] }}"
         edge_nginx_backends: "{{ spark_vllm_backends }}"
         edge_nginx_engine_key: "{{ spark_vllm_engine_key }}"
         edge_nginx_keep_backends: "{{ spark_vllm_silent_hosts | length > 0 }}"
+      when: "'edge' in group_names"
 
     - name: Show the endpoint
       vars:
@@ -28,11 +30,7 @@
           {{ spark_vllm_silent_hosts | join(', ') }} did not answer, so the edge keeps the engines that it had. Its other
           settings are applied, client keys included. Bring that host back, or take it out of the inventory.
       sparkedge.inference.show:
-        text: |
-          URL:    {{ edge_nginx_summary.url }}
-          Models: {{ edge_nginx_summary.models | join(', ') }}
-          Key:    {{ edge_nginx_summary.key_location }}
-          Try it: {{ edge_nginx_summary.curl }}
+        text: "{{ lookup('sparkedge.inference.fleet', 'endpoint') }}"
         stats:
-          sparkedge_endpoint: "{{ {inventory_hostname: edge_nginx_summary} }}"
-        error: "{{ __sparkedge_silence if spark_vllm_silent_hosts else omit }}"
+          sparkedge_endpoint: "{{ {inventory_hostname: edge_nginx_summary} if 'edge' in group_names else {} }}"
+        error: "{{ __sparkedge_silence if spark_vllm_silent_hosts and 'edge' in group_names else omit }}"

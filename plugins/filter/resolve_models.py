@@ -41,6 +41,7 @@ _value:
       C(vllm_version), C(model_config), C(checkpoint_gib) and C(published_speed). What is unset is V(null).
     - Also C(mounts), C(security_options) and a recipe's packed C(mods); C(dropped), which lists what a recipe or
       command had that the engine does not get; and C(obstacles), the reasons why the preflight would refuse it.
+    - C(counts_tokens) and C(orders_by_priority) are V(false). The playbooks set them from the edge's variables.
   type: list
   elements: dict
 """

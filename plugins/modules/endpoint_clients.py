@@ -93,7 +93,7 @@ def run(module: Any) -> Wire:
     module.params.update(secrets=None)
     module.no_log_values.clear()
     record, settings = read_edge(Layout(), values)
-    module.no_log_values.update(filter(None, [settings.engine_key, *(client.key for client in settings.clients)]))
+    module.no_log_values.update(settings.keys_to_mask)
     return survey(record, settings)
 
 

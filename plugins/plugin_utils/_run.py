@@ -112,7 +112,27 @@ class Run:
         }
         lines = [line for title, found in findings.items() for line in (title, *(f"  {one}" for one in found["lines"]))]
         down = ", ".join(title for title, found in findings.items() if not found["serving"])
-        return {"findings": findings, "text": "\n".join(lines), "error": down and f"Not serving: {down}."}
+        problems = [f"{title}: {one}" for title, found in findings.items() for one in found.get("problems", ())]
+        error = " ".join([f"Not serving: {down}."] * bool(down) + problems)
+        return {"findings": findings, "text": "\n".join(lines), "error": error}
+
+    def endpoint(self) -> str:
+        """How to reach the models: through this edge, or with none, on this Spark."""
+        if summary := self._own("edge_nginx_summary"):
+            lines = [f"URL:    {summary['url']}", f"Models: {', '.join(summary['models'])}"]
+            return "\n".join(
+                [*lines, f"Key:    {summary['key_location']}", f"Try it: {summary['curl']}", *summary["notes"]]
+            )
+        host = self._own("inventory_hostname")
+        models = [model for model in self.peers().get(host, {}).get("models", ()) if not model["rank"]]
+        return "\n".join(
+            [
+                f"There is no group `edge`, so only {host} itself and spark_vllm_allowed_networks reach its models.",
+                *(f"{model['name']}: http://127.0.0.1:{model['port']}/v1, until its next change" for model in models),
+                f"Key: in /etc/sparkedge/.env on {host}",
+                f"For one lasting address with TLS, put {host} in a group `edge` too, and set edge_nginx_tls: local.",
+            ]
+        )
 
     def _survey(self) -> list[Wire]:
         return self._results("__spark_vllm_survey")

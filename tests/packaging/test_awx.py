@@ -59,6 +59,8 @@ def test_each_job_has_its_playbook_inventory_and_credentials(api, project):
         "plan",
         "deploy",
         "status",
+        "keys",
+        "usage",
         "logs",
         "rollback",
         "benchmark",

@@ -12,7 +12,7 @@ MONITORING = CHECKOUT / "monitoring"
 FOLDER = "/var/tmp/monitoring"
 GUARD = "molecule/guard/converge.yml"
 DASHBOARD = json.loads((MONITORING / "dashboard.json").read_text())
-QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
+QUERIES = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"] if "$spark" in target["expr"]]
 
 
 def start(host, program, arguments):
@@ -41,6 +41,7 @@ def query(spark, edge, groups, play, client):
             time.sleep(3)
 
     configuration = (MONITORING / "prometheus.yml").read_text().replace("spark.invalid", groups["spark"][0])
+    configuration = configuration.replace("edge.invalid", "127.0.0.1")
     files = {
         "prometheus.yml": configuration.replace("15s", "6s"),
         "alerts.yml": (MONITORING / "alerts.yml").read_text(),

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 
+from .._edge.keys import Keyring, with_keys
 from .._edge.layout import Layout, Record
 from .._edge.network import resolve
 from .._edge.probe import Site, is_on_the_wire
@@ -22,10 +24,11 @@ ANSWER_SECONDS = 120
 def read_edge(layout: Layout, values: Wire) -> tuple[Record, Settings]:
     """The site that is live, with the back ends and keys in `values`."""
     record = Record.live(layout)
-    if record is None or not record.certificate:
+    if record is None or not record.serves_api:
         raise SparkedgeError("This host serves no endpoint yet. Run site.yml first.")
-    chain, key = record.certificate
-    return record, parse({**values, "domain": record.domain, "certificate": chain, "certificate_key": key})
+    # Only the back ends and the keys are used, so the other settings are those that rule nothing out.
+    settings = parse({**values, "domain": record.domain, "tls": "local", "usage": True})
+    return record, replace(settings, named_clients=with_keys(settings.named_clients, Keyring.of(record), ()))
 
 
 def survey(record: Record, settings: Settings) -> Wire:

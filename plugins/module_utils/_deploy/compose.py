@@ -5,19 +5,23 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from .._edge.settings import takes_priorities
 from .._engine.key import VARIABLE
 from .._engine.release import Release
 from .._host.fabric import Fabric
 from .._model.entry import Entry
 from .._model.planned import Weights
 from .._model.wire import Wire, digest
-from .._paths import CACHE
+from .._paths import CACHE, STATE
 from .._settings.flags import to_argv
+from .._usage.meter import FOLDER_VARIABLE
 from .._weights.manifest import snapshot_path
 
 COMPILED = CACHE / "compiled"
 EXTRA_FILES = CACHE / "extra"
 CHAT_TEMPLATE = "chat_template.jinja"
+METER = "meter.zip"
+USAGE, USAGE_MOUNT = STATE / "usage", "/usage"
 SHARED_MEMORY = "16g"
 HUB_MOUNT, FOLDER_MOUNT, CACHE_MOUNT = "/models/hub", "/models/local", "/cache"
 # To vLLM an empty list allows every domain, so the default is one that cannot exist.
@@ -70,6 +74,9 @@ def suits_host(release: Release, gpu: bool, fabric: Fabric | None) -> bool:
 def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric | None = None) -> str:
     port = f"${{SPARKEDGE_PORT:-{release.port}}}"
     own_variables = {**ENVIRONMENT, **(fabric.env if fabric else {}), **release.entry.env}
+    if _is_metered(release):
+        folders = filter(None, [f"/opt/{METER}", own_variables.get("PYTHONPATH")])
+        own_variables.update({"PYTHONPATH": ":".join(folders), FOLDER_VARIABLE: USAGE_MOUNT})
     service: dict[str, object] = {
         "image": release.image.id,
         "pull_policy": "never",
@@ -108,6 +115,7 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric 
 def _command(release: Release, cache_dir: Path) -> list[str]:
     flags = {
         **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry.chat_template else {}),
+        **({"scheduling_policy": "priority"} if _has_priorities(release) else {}),
         **release.vllm_args,
         "allowed_media_domains": release.vllm_args.get("allowed_media_domains") or NO_MEDIA_DOMAINS,
         "host": "0.0.0.0",
@@ -118,7 +126,16 @@ def _command(release: Release, cache_dir: Path) -> list[str]:
         flags["headless"] = release.follows or None
     # A path spares vLLM the look-up of a branch, which fails offline after a download by commit.
     model = FOLDER_MOUNT if release.entry.path else f"{HUB_MOUNT}/{Path(release.snapshot).relative_to(cache_dir)}"
-    return [*release.image.command, model, *to_argv(flags)]
+    meter = ["--middleware", "sparkedge._usage.meter.Meter"] if _is_metered(release) else []
+    return [*release.image.command, model, *to_argv(flags), *meter]
+
+
+def _is_metered(release: Release) -> bool:
+    return release.entry.counts_tokens and not release.follows
+
+
+def _has_priorities(release: Release) -> bool:
+    return release.entry.orders_by_priority and takes_priorities(release.image.vllm_version or "")
 
 
 def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
@@ -127,19 +144,19 @@ def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
         **{mount.target: mount.source for mount in entry.mounts},
         **({FOLDER_MOUNT: release.snapshot} if entry.path else {HUB_MOUNT: cache_dir}),
         **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry.chat_template else {}),
+        **({f"/opt/{METER}": f"./{METER}"} if _is_metered(release) else {}),
         **{f"/opt/extra/{file.name}": EXTRA_FILES / file.sha256 for file in entry.extra_files},
     }
+    writable = {CACHE_MOUNT: compile_cache(release), **({USAGE_MOUNT: USAGE} if _is_metered(release) else {})}
     return [
         *(
             {"type": "bind", "source": _literal(source), "target": _literal(target), "read_only": True}
             for target, source in read_only.items()
         ),
-        {
-            "type": "bind",
-            "source": str(compile_cache(release)),
-            "target": CACHE_MOUNT,
-            "bind": {"create_host_path": True},
-        },
+        *(
+            {"type": "bind", "source": str(source), "target": target, "bind": {"create_host_path": True}}
+            for target, source in writable.items()
+        ),
     ]
 
 

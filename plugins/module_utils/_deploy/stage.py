@@ -15,7 +15,9 @@ from .._errors import SparkedgeError
 from .._files import write_atomic
 from .._model.planned import HostPlan, Member, PlannedModel, Sizing, port_pair
 from .._model.wire import Wire, build
-from .compose import CHAT_TEMPLATE, COMPILED, read_compose, release_id, render_compose, snapshot_of
+from .._program import build_program
+from .._usage import meter
+from .compose import CHAT_TEMPLATE, COMPILED, METER, read_compose, release_id, render_compose, snapshot_of
 from .groups import form_group
 from .host_settings import parse_settings
 from .options import Host
@@ -120,6 +122,8 @@ def _write(release: Release, compose: str) -> None:
     write_atomic(release.folder / "compose.yml", compose)
     if release.entry.chat_template:
         write_atomic(release.folder / CHAT_TEMPLATE, release.entry.chat_template)
+    if release.entry.counts_tokens:
+        write_atomic(release.folder / METER, build_program(meter))
     if not (release.folder / ".env").is_symlink():
         (release.folder / ".env").symlink_to(KEY_FILE)
     release.save()  # last, as the sign that the folder is whole

@@ -73,6 +73,9 @@ class Entry:
     security_options: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # what its recipe or command had, and the engine does not get
     obstacles: list[str] = field(default_factory=list)  # why that recipe or command cannot be deployed as it is
+    # These two follow from the edge's settings.
+    counts_tokens: bool = False
+    orders_by_priority: bool = False
     accept_risk: bool = False
     profile: str | None = None
     vllm_version: str | None = None

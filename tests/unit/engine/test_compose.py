@@ -1,6 +1,9 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+
+import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
@@ -47,3 +50,21 @@ def test_a_rank_on_roce_gets_its_devices_and_no_privileges(make_release):
     assert found["environment"]["NCCL_IB_HCA"] == "rocep1s0f1"
     assert "privileged" not in found
     assert "--headless" in found["command"]
+
+
+def test_only_an_engine_that_counts_tokens_loads_the_meter(make_release):
+    release = make_release("chat-1", env={"PYTHONPATH": "/own"})
+    assert "meter" not in json.dumps(service(release))
+    metered = service(replace(release, entry=replace(release.entry, counts_tokens=True)))
+    assert metered["command"][-4:-2] == ["--middleware", "sparkedge._usage.meter.Meter"]
+    assert metered["environment"]["PYTHONPATH"] == "/opt/meter.zip:/own"
+    mounts = {volume["target"]: volume.get("read_only", False) for volume in metered["volumes"]}
+    assert (mounts["/opt/meter.zip"], mounts[metered["environment"]["SPARKEDGE_USAGE_DIR"]]) == (True, False)
+
+
+@pytest.mark.parametrize(("version", "ordered"), [("0.32.0+cpu", True), ("0.27.1", False), (None, False)])
+def test_an_engine_orders_by_priority_only_where_no_client_can_raise_its_own(make_release, version, ordered):
+    release = make_release("chat-1")
+    entry, image = replace(release.entry, orders_by_priority=True), replace(release.image, vllm_version=version)
+    command = " ".join(service(replace(release, entry=entry, image=image))["command"])
+    assert ("--scheduling-policy priority" in command) is ordered

@@ -45,6 +45,8 @@ def test_every_key_is_always_there():
             "task": "generate",
             "vllm_args": {"gpu_memory_utilization": 0.7},
             "env": {},
+            "counts_tokens": False,
+            "orders_by_priority": False,
             "accept_risk": False,
             "nodes": [],
             "extra_files": [],

@@ -1,0 +1,7 @@
+---
+spark:
+  hosts:
+    solo:
+edge:
+  hosts:
+    solo:
