@@ -19,6 +19,7 @@ _TRUE = frozenset({"true", "yes", "y", "on", "1"})
 _FALSE = frozenset({"false", "no", "n", "off", "0"})
 _WHOLE = re.compile(r"[+-]?(\d+(_\d+)*|\d{1,3}(,\d{3})+)(\.0{1,2})?")
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_DATE = re.compile(r"datetime\.date\((\d+), (\d+), (\d+)\)")
 # A zero-width space or a byte order mark comes along with text that is copied from a web page or a Windows file.
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff"))
 
@@ -115,8 +116,11 @@ def parse_literal(text: str, name: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as json_error:
+        # Before 2.19, Ansible turns a list that holds an unquoted date into the text of a Python expression.
+        if "datetime.datetime(" in text:
+            raise SparkedgeError(f"{name} has a time of day that Ansible cannot pass on. Put it in quotes.") from None
         try:
-            return ast.literal_eval(text)
+            return ast.literal_eval(_DATE.sub(lambda day: f"'{day[1]}-{day[2]:0>2}-{day[3]:0>2}'", text))
         except (SyntaxError, TypeError, ValueError):
             raise SparkedgeError(
                 f"{name} starts like JSON but is not: {json_error.msg} at line {json_error.lineno}, "

@@ -17,7 +17,7 @@ LONGEST_KEY = 1000
 
 def parse_clients(value: object, backends: Sequence[Backend], usage: bool) -> tuple[Client, ...]:
     clients: list[Client] = []
-    for number, entry in enumerate(_entries(value), 1):
+    for number, entry in enumerate(as_list(value, "edge_nginx_clients"), 1):
         where = f"entry {number} of edge_nginx_clients"
         client = _client(entry, where, backends)
         if client.tokens_per_day and not usage:
@@ -31,7 +31,7 @@ def parse_clients(value: object, backends: Sequence[Backend], usage: bool) -> tu
 
 def has_priorities(value: object) -> bool:
     """For the Sparks, whose run must not depend on the keys being at hand."""
-    entries = [as_mapping(entry, "Each of edge_nginx_clients") for entry in _entries(value)]
+    entries = [as_mapping(entry, "Each of edge_nginx_clients") for entry in as_list(value, "edge_nginx_clients")]
     return any(PRIORITIES.get(_text(entry.get("priority"), "A client's priority").lower()) for entry in entries)
 
 
@@ -40,16 +40,6 @@ def parse_key(value: object, name: str) -> str:
     if not key.isascii() or len(key) > LONGEST_KEY:
         raise SparkedgeError(f"{name} must be at most {LONGEST_KEY} ASCII characters, as it travels in an HTTP header.")
     return key
-
-
-def _entries(value: object) -> list[object]:
-    # Before 2.19, Ansible turns a list that holds an unquoted date into the text of a Python expression.
-    if isinstance(value, str):
-        if "datetime.datetime(" in value:
-            raise SparkedgeError("edge_nginx_clients has a time of day that Ansible cannot pass on. Put it in quotes.")
-        day = r"datetime\.date\((\d+), (\d+), (\d+)\)"
-        value = re.sub(day, lambda found: f"'{found[1]}-{found[2]:0>2}-{found[3]:0>2}'", value)
-    return as_list(value, "edge_nginx_clients")
 
 
 def _client(value: object, where: str, backends: Sequence[Backend]) -> Client:

@@ -47,3 +47,9 @@ def test_an_unknown_key_gets_the_nearest_or_all():
         coerce.reject_unknown({"revison": 1}, ["repo", "revision"], "entry")
     with pytest.raises(SparkedgeError, match="The keys are: repo, revision"):
         coerce.reject_unknown({"colour": 1}, ["repo", "revision"], "entry")
+
+
+def test_a_date_in_a_list_survives_an_older_ansible():
+    assert coerce.as_list("['a', datetime.date(2027, 1, 3)]", "names") == ["a", "2027-01-03"]
+    with pytest.raises(SparkedgeError, match="names has a time of day"):
+        coerce.as_list("[datetime.datetime(2027, 1, 3, 9, 30)]", "names")
