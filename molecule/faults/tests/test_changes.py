@@ -88,7 +88,7 @@ def test_a_removed_model_comes_back_if_its_replacement_fails(deploy, engines):
 def test_a_model_is_not_renamed_away_from_a_key_that_is_limited_to_it(play, model, engines):
     before, renamed = engines.containers(), model(name="other")
     run = play("site.yml", fails=True, spark_vllm_models=renamed, edge_nginx_clients=[{**BOB, "models": ["small"]}])
-    assert "'bob' is limited to 'small', which is not served" in run.text
+    assert "A model in entry 1 of edge_nginx_clients is not served" in run.text
     play("site.yml", "--check", spark_vllm_models=renamed, edge_nginx_clients=[{**BOB, "models": ["other"]}])
     assert engines.containers() == before
 

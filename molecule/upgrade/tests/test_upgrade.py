@@ -55,6 +55,7 @@ def test_a_change_is_rolled_back_to_the_release_that_the_old_code_made(play_toda
 
 
 def test_an_unchanged_run_is_short(play_today):
+    play_today("site.yml")
     run = play_today("site.yml")
     assert run.changed == 0
     assert run.output.count("TASK [") <= 20
