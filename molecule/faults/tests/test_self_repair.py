@@ -92,7 +92,7 @@ def test_a_new_release_that_keeps_failing_gives_way_to_the_last_good_one(serving
     assert "was rolled back from" in deploy(**change).text
 
 
-def test_a_rollback_that_could_not_start_stops_nothing(deploy, play, spark, engines):
+def test_a_rollback_that_could_not_start_stops_nothing(serving, deploy, play, spark, engines):
     deploy(image="{{ lab_standin_next_image }}")
     deploy()
     before = engines.containers()
