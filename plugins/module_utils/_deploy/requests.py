@@ -24,6 +24,8 @@ def request_switch(to: str, model: str | None, rejoin: bool, wait: int | None, c
         return _await_outcome(to, wait)
     if waiting := unfinished_switch(wait):
         return waiting
+    if check_mode and to == "staged" and find_staged() is None:  # A real run would have staged its releases by now.
+        return _finished(changed=False)
     state = load_state()
     target = _target(state, to, model)
     steps = plan_for(target.releases)
