@@ -64,15 +64,21 @@ def test_each_role_stands_alone(tear_down, play, client, groups, tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_runs(command, deployed, play, spark, client, groups, mark):
+def test_a_command_runs(command, deployed, play, spark, edge, client, groups, mark, tmp_path):
     playbook, *arguments = shlex.split(command.replace("spark1", groups["spark"][0]))
     if playbook == "playbooks/rollback.yml":
         play("site.yml", "--limit=spark", spark_vllm_models=models(mark))
     if playbook == "playbooks/bench.yml":
         # The stand-in has no `vllm bench`. The default scenario runs the real one.
         arguments.append("--check")
+    variables = {"edge_nginx_handover_dir": str(tmp_path), "edge_nginx_usage_file": str(tmp_path / "usage.csv")}
+    if playbook == "playbooks/keys.yml":
+        variables["edge_nginx_clients"] = [{"name": "alice", "key": KEY}, {"name": "bob"}]
+    if playbook == "playbooks/usage.yml":
+        # The stand-in counts no tokens, so this is an edge that once did. The team scenario has real counts.
+        edge.check_output("mkdir -p /var/lib/sparkedge-edge/usage")
 
-    run = play(playbook, *arguments, spark_vllm_models=models())
+    run = play(playbook, *arguments, spark_vllm_models=models(), **variables)
 
     assert "--check" in arguments or SHOWN.get(playbook, "") in run.text
     assert running_mark(spark) == "first"
