@@ -121,6 +121,6 @@ def test_totals_and_timers_outlive_a_reboot(play, edge, curl, usage, reboot):
     edge.check_output("rm /var/tmp/metrics/*")
     reboot("solo")
     wait_for(lambda: edge.run("ls /var/tmp/metrics").stdout.count(".prom") == 2)
-    assert 'sparkedge_tokens_today{client="alice"' in edge.check_output("cat /var/tmp/metrics/*")
     wait_for(lambda: not play("playbooks/status.yml", fails=None).status, "the engine to come back", 600)
     assert usage() == before
+    wait_for(lambda: 'sparkedge_tokens_today{client="alice"' in edge.check_output("cat /var/tmp/metrics/*"))
