@@ -38,10 +38,10 @@ import json
 from functools import cache
 from typing import Any
 
-from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
 from ..module_utils._errors import SparkedgeError
+from ..plugin_utils._output import Refusal
 from ..plugin_utils._run import Variables
 from ..plugin_utils._views import AllViews
 
@@ -62,7 +62,7 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             return [getattr(AllViews(own, of_host), view)() for view in terms]
         except SparkedgeError as error:
             message = str(error)
-        raise AnsibleLookupError(message)  # outside the handler, where Ansible would print the message twice
+        raise Refusal(message)  # outside the handler, where Ansible would print the message twice
 
 
 def _plain(value: object) -> object:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import gc
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action.normal import ActionModule
 
 from ..module_utils._run_lock import VARIABLE
 
 # Ansible loads an action before it forks a worker, and a lookup after. Without this, each task would compile the views.
 from . import _views  # noqa: F401
-from ._output import Result, said_once, show
+from ._output import Refusal, Result, refusal_behind, said_once, show
 from ._runs import this_run
 
 POLL_SECONDS = 20
@@ -20,7 +20,19 @@ POLL_SECONDS = 20
 class ModuleAction(ActionModule):  # type: ignore[misc]
     """Call the task's module, print what it changes, and show a failure once."""
 
+    @classmethod
+    def finalize_task_arg(cls, *arguments: object, **named: object) -> object:
+        """From 2.19. A refusal is kept for `run`, or Ansible would print it three times among the task's YAML."""
+        try:
+            return super().finalize_task_arg(*arguments, **named)
+        except AnsibleError as error:
+            if refusal := refusal_behind(error):
+                return refusal
+            raise
+
     def run(self, tmp: None = None, task_vars: Result | None = None) -> Result:
+        for refusal in (value for value in self._task.args.values() if isinstance(value, Refusal)):
+            return said_once({"failed": True, "msg": refusal.message}, self._task)
         gc.freeze()  # or packing the module has the collector walk, and so copy, all that the worker has inherited
         variables = task_vars or {}
         self._task.environment = [*(self._task.environment or ()), {VARIABLE: this_run()}]

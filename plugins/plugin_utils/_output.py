@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
+from ansible.errors import AnsibleActionFail, AnsibleLookupError
 from ansible.playbook.task import Task
 from ansible.utils.display import Display
 
@@ -15,6 +15,16 @@ EVENT_BYTES = 900
 
 class _Failure(AnsibleActionFail):  # type: ignore[misc]
     omit_exception_key = True
+
+
+class Refusal(AnsibleLookupError):  # type: ignore[misc]
+    """A view's own error, which names the cause and the fix."""
+
+
+def refusal_behind(error: BaseException | None) -> Refusal | None:
+    if error is None or isinstance(error, Refusal):
+        return error
+    return refusal_behind(error.__cause__)
 
 
 def show(text: str) -> None:
