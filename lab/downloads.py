@@ -11,7 +11,7 @@ from huggingface_hub import snapshot_download
 
 from lab import adapter
 from lab.cache import cached
-from lab.system import run
+from lab.system import LabError, run
 
 DEBIAN_12, DEBIAN_13 = "bookworm", "trixie"
 RELEASES = (DEBIAN_12, DEBIAN_13)
@@ -29,14 +29,16 @@ _FOR_SPARKS = "docker.io docker-cli docker-compose iputils-ping nftables prometh
 _FOR_SERVICES = "dnsmasq-base docker-registry knot netcat-openbsd pebble"
 _OFFERED = {DEBIAN_12: _FOR_ROLES, DEBIAN_13: f"{_FOR_ROLES} {_FOR_SPARKS} {_FOR_SERVICES}"}
 
-MODELS = (
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
-    "HuggingFaceTB/SmolLM2-360M-Instruct",
-    "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "distilbert/distilgpt2",
-    "openai/whisper-tiny",
-    "sentence-transformers/all-MiniLM-L6-v2",
-)
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# By commit, because a branch moves, and the tests know these models' answers.
+MODELS = {
+    CHAT_MODEL: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "distilbert/distilgpt2": "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
 _MODEL_FILES = ["*.json", "*.txt", "model.safetensors"]
 _OTHER_FORMATS = ["coreml/*", "onnx/*", "openvino/*", "runs/*"]
 
@@ -129,23 +131,30 @@ def audio_decoder() -> Path:
     return cached("audio-decoder", wanted, build)
 
 
+def _download(repo: str, commit: str, cache: Path) -> str:
+    try:
+        return snapshot_download(
+            repo, revision=commit, cache_dir=cache, allow_patterns=_MODEL_FILES, ignore_patterns=_OTHER_FORMATS
+        )
+    except Exception as error:  # The library lets its HTTP client's errors through, beside its own.
+        cause = str(error).strip().partition("\n")[0]
+        raise LabError(
+            f"{repo} at {commit[:12]} could not be downloaded, so check this machine's access: {cause}"
+        ) from None
+
+
 def models() -> Path:
     """The folder that lab/hub.py serves: <org>/<name>/ holds a model's files and its .commit."""
 
     def build(folder: Path) -> None:
         downloads = folder / "downloads"
-        for repo in MODELS:
-            snapshot = Path(
-                snapshot_download(
-                    repo, cache_dir=downloads, allow_patterns=_MODEL_FILES, ignore_patterns=_OTHER_FORMATS
-                )
-            )
-            shutil.copytree(snapshot, folder / repo)
-            (folder / repo / ".commit").write_text(snapshot.name)
+        for repo, commit in MODELS.items():
+            shutil.copytree(_download(repo, commit, downloads), folder / repo)
+            (folder / repo / ".commit").write_text(commit)
         shutil.rmtree(downloads)
         # Two parts of the first model, each as a repository of its own.
-        adapter.write_adapter(folder / MODELS[0], folder / "lab/smollm2-lora")
+        adapter.write_adapter(folder / CHAT_MODEL, folder / "lab/smollm2-lora")
         not_tokenizer = shutil.ignore_patterns(".commit", "*.safetensors", "train*", "*_results.json")
-        shutil.copytree(folder / MODELS[0], folder / "lab/smollm2-tokenizer", ignore=not_tokenizer)
+        shutil.copytree(folder / CHAT_MODEL, folder / "lab/smollm2-tokenizer", ignore=not_tokenizer)
 
     return cached("models", (MODELS, _MODEL_FILES, _OTHER_FORMATS, Path(adapter.__file__).read_bytes()), build)

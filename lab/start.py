@@ -11,15 +11,17 @@ from lab.topology import Host
 
 
 def build() -> None:
+    downloads.models()  # First, or a Hub that cannot be reached would show only after minutes of other builds.
     with ThreadPoolExecutor() as pool:
         jobs: list[Future[Any]] = [pool.submit(engines.publish, image) for image in engines.IMAGES]
         jobs += [pool.submit(downloads.debian_packages, release) for release in downloads.RELEASES]
-        jobs += [pool.submit(fetch) for fetch in (downloads.models, downloads.wheels, downloads.client_libraries)]
+        jobs += [pool.submit(fetch) for fetch in (downloads.wheels, downloads.client_libraries)]
         for job in jobs:
             job.result()
 
 
 def up(machines: Iterable[Host]) -> None:
+    downloads.models()
     with ThreadPoolExecutor() as pool:
         building = pool.submit(build)
         hosts.up(machines)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from lab.downloads import CHAT_MODEL, MODELS
+
 
 def test_a_pasted_address_and_token_work_and_the_token_is_never_shown(world, run_module):
     world.fault(gated=True, approved=True, token="hf_canary")
@@ -32,7 +34,7 @@ def test_a_model_folder_is_checked_and_described(world, run_module):
 
 @pytest.mark.skipif(bool(os.environ.get("HF_HUB_OFFLINE")), reason="HF_HUB_OFFLINE is set")
 def test_the_real_hub(tmp_path, run_module):
-    arguments = {"repo": "HuggingFaceTB/SmolLM2-135M-Instruct", "revision": "main", "cache_dir": str(tmp_path)}
+    arguments = {"repo": CHAT_MODEL, "revision": MODELS[CHAT_MODEL], "cache_dir": str(tmp_path)}
     info = run_module("hf_model_info", arguments)
     assert info["model_config"]["num_hidden_layers"] == 30
     assert info["checkpoint_gib"] == pytest.approx(0.25, abs=0.01)
