@@ -13,11 +13,12 @@ from .task import GENERATE, Task
 from .wire import Wire, build, digest
 
 DEFAULT_UTILIZATION = 0.7
-# These describe the model or judge its plan. The engine is the same whatever they say.
+# These describe the model, judge its plan or say what the edge needs. The engine is the same whatever they say.
 _NOT_THE_ENGINE = (
     "accept_risk",
     "adapters",
     "checkpoint_gib",
+    "counts_tokens",
     "draft_config",
     "draft_gib",
     "dropped",
@@ -26,6 +27,7 @@ _NOT_THE_ENGINE = (
     "is_task_open",
     "model_config",
     "obstacles",
+    "orders_by_priority",
     "profile",
     "published_speed",
     "vllm_version",
@@ -86,7 +88,7 @@ class Entry:
     security_options: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # what its recipe or command had, and the engine does not get
     obstacles: list[str] = field(default_factory=list)  # why that recipe or command cannot be deployed as it is
-    # These two follow from the edge's settings.
+    # What the edge's settings need of the engine.
     counts_tokens: bool = False
     orders_by_priority: bool = False
     on_demand: bool = False
