@@ -17,6 +17,9 @@ from .faults import Faults
 _METRICS = ("num_requests_running", "num_requests_waiting", "generation_tokens_total", "prompt_tokens_total")
 _INFERENCE = ("/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/invocations")
 _KEEP_ALIVE_SECONDS = 5
+# With the collection's class loaded, every other route asks for the key, and there is one for the token counts.
+_OPEN = ("/health", "/metrics", "/version", "/ping", "/load")
+_USAGE = "/v1/sparkedge/usage"
 
 
 class Server(ThreadingHTTPServer):
@@ -26,6 +29,7 @@ class Server(ThreadingHTTPServer):
         super().__init__((args.host, args.port), _Handler)
         self.names: list[str] = args.served_model_name or [args.model_tag]
         self.max_model_len: int = args.max_model_len
+        self.has_middleware = bool(vars(args).get("middleware"))
         self.key = key
         self.faults = faults
         self._counts: Counter[str] = Counter()
@@ -66,6 +70,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif self.path == "/v1/models":
             card = {"object": "model", "owned_by": "vllm", "max_model_len": self.server.max_model_len}
             self._send_json(200, {"object": "list", "data": [{"id": name, **card} for name in self.server.names]})
+        elif self.path == _USAGE and self.server.has_middleware:
+            self._send_json(200, {"format": 1, "tallies": [], "fault": ""})
         else:
             self._send_json(404, {"detail": "Not Found"})
 
@@ -124,7 +130,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _authorized(self) -> bool:
         key = self.server.key
-        if key and self.path.startswith("/v1") and self.headers["Authorization"] != f"Bearer {key}":
+        is_guarded = self.path not in _OPEN if self.server.has_middleware else self.path.startswith("/v1")
+        if key and is_guarded and self.headers["Authorization"] != f"Bearer {key}":
             self._send_json(401, {"error": "Unauthorized"})
             return False
         return True
