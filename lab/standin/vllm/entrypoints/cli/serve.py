@@ -11,7 +11,7 @@ _INTEGERS = (
 )
 _TEXTS = (
     "chat-template convert distributed-executor-backend host load-format master-addr quantization reasoning-parser"
-    " runner tool-call-parser"
+    " runner scheduling-policy tool-call-parser"
 )
 _SWITCHES = "enable-auto-tool-choice enable-prefix-caching enforce-eager headless language-model-only trust-remote-code"
 _MAPPINGS = "default-chat-template-kwargs limit-mm-per-prompt override-generation-config speculative-config"
@@ -28,6 +28,7 @@ def make_arg_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     for name in _MAPPINGS.split():
         parser.add_argument(f"--{name}", type=json.loads)
     parser.add_argument("--allowed-media-domains", nargs="+")
+    parser.add_argument("--middleware", action="append", default=[])
     parser.add_argument("--served-model-name", nargs="+")
     parser.add_argument("--gpu-memory-utilization", type=float)
     parser.add_argument("--dtype", choices=["auto", "bfloat16", "float16", "float32"])
