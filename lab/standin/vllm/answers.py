@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any
 
 from .faults import Faults
@@ -18,10 +20,17 @@ _TOOL_CALL_TOKENS = 4
 _MOST_TOKENS = 100_000
 _DIMENSIONS = 64
 _FACTS = {"capital of France": "Paris", "capital of Japan": "Tokyo", "largest planet": "Jupiter"}
+_TOLD = re.compile(r"\A(\w[\w' ]{0,40}) is called (\w+)\..*What is \1 called", re.DOTALL | re.IGNORECASE)
+_ORDER = re.compile(r"CALL (\S+) (?=\{)")
 
 
 class Generation:
-    """The answer to one chat or completion request."""
+    """The answer to one chat or completion request.
+
+    Of its `words`, the first `thoughts` are reasoning. Where it has a `call`, the others stand for that call.
+    It calls the tool that a user names, as in `CALL Bash {"command": "ls"}`, or a weather tool when asked for the
+    weather. It answers a tool's result with `The tool said:` and that result.
+    """
 
     def __init__(self, request: Json, model: str, faults: Faults) -> None:
         self._request = request
@@ -32,15 +41,17 @@ class Generation:
         prompt = request["messages"] if self._chat else request["prompt"]
         self.prompt_tokens = count_tokens(prompt)
         self.tokens: int = limit or _DEFAULT_TOKENS  # as asked for; it may stop sooner
-        self._thoughts = faults.number("think") if self._chat else 0
-        self.words = self._script(str(prompt))
-        self._finish = "length" if len(self.words) == limit else "stop"
+        may_think = (request.get("chat_template_kwargs") or {}).get("enable_thinking", True) or "must_think" in faults
+        self.thoughts = faults.number("think") if self._chat and may_think else 0
+        self.call: Json | None = None  # its name, and its arguments as JSON text
+        self.words = self._script(_text(prompt))
+        self._finish = "length" if len(self.words) == limit else "tool_calls" if self.call else "stop"
         if "reasoning_only" in faults:
-            self._thoughts = len(self.words)
+            self.thoughts = len(self.words)
 
     def whole(self, words: Iterable[str]) -> Json:
         said = list(words)
-        parts = {"reasoning": said[: self._thoughts], "content": said[self._thoughts :]}
+        parts = {"reasoning": said[: self.thoughts], "content": said[self.thoughts :]}
         texts = {name: "".join(part) for name, part in parts.items() if part}
         message = {"role": "assistant", "content": None, **(self._tool_calls() or texts)}
         choice = {"message": message} if self._chat else {"text": "".join(said)}
@@ -53,7 +64,7 @@ class Generation:
         if self._chat:
             yield self._body(kind, {"delta": {"role": "assistant", "content": "", **calls}}, None)
         for count, word in enumerate(words, start=1):
-            field = "reasoning" if count <= self._thoughts else "content"
+            field = "reasoning" if count <= self.thoughts else "content"
             choice = {"delta": {} if calls else {field: word}} if self._chat else {"text": word}
             yield self._body(kind, choice, self._finish if count == len(self.words) else None)
         if (self._request.get("stream_options") or {}).get("include_usage"):
@@ -64,12 +75,37 @@ class Generation:
         if phrase := self._faults.number("repeat"):
             return [f" word{number % phrase}" for number in numbers]
         words = [f" word{number}" for number in numbers]
-        if "tools" in self._request and "ramble" not in self._faults:
-            return words[: self._thoughts + _TOOL_CALL_TOKENS]
-        fact = next((answer for topic, answer in _FACTS.items() if topic in prompt), None)
-        if fact and not ("nonsense" in self._faults and self.prompt_tokens > self._faults.number("nonsense")):
-            return [*words[: self._thoughts], f" {fact}"][: self.tokens]
-        return words
+        answer = self._fact(prompt)
+        if self._request.get("tools") and "ramble" not in self._faults and self.thoughts < self.tokens:
+            answer = self._use_tools() or answer or " ".join(words[:_TOOL_CALL_TOKENS])
+        return [*words[: self.thoughts], *(f" {word}" for word in answer.split())][: self.tokens] if answer else words
+
+    def _fact(self, prompt: str) -> str:
+        faults, is_cached = self._faults, self._faults.hits_faulty_cache(prompt)
+        if "nonsense" in faults and self.prompt_tokens > faults.number("nonsense"):
+            return ""
+        if (is_cached and "bad_cache" in faults) or (not self._chat and "chat_only" in faults):
+            return ""
+        if not is_cached and (told := _TOLD.search(prompt)):
+            return told[2]
+        return next((answer for topic, answer in _FACTS.items() if topic in prompt), "")
+
+    def _use_tools(self) -> str:
+        """Makes the call, if one is due, and returns the text that it takes."""
+        messages, choice = self._request["messages"], self._request.get("tool_choice") or "auto"
+        turn = list(takewhile(lambda message: message["role"] != "assistant", reversed(messages)))
+        results = [message for message in turn if message["role"] == "tool"]
+        if results and "ignore_result" not in self._faults:
+            return f"The tool said: {_text(results)}"
+        asked = _text([message for message in (messages if results else turn) if message["role"] == "user"])
+        tools = [tool["function"] for tool in self._request["tools"] if "function" in tool]
+        declines = "decline" in self._faults and len(tools) > self._faults.number("decline")
+        if choice == "none" or (choice == "auto" and declines) or not (call := _choose(tools, choice, asked)):
+            return ""
+        if choice == "auto" and "wrong_parser" in self._faults:
+            return f'<tool_call>{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}</tool_call>'
+        self.call = call
+        return "call " * _TOOL_CALL_TOKENS
 
     def _body(self, kind: str, choice: Json, finish: str | None) -> Json:
         return {**self._head, "object": kind, "choices": [{"index": 0, **choice, "finish_reason": finish}]}
@@ -79,24 +115,36 @@ class Generation:
         return {"prompt_tokens": self.prompt_tokens, "completion_tokens": len(self.words), "total_tokens": total}
 
     def _tool_calls(self) -> Json:
-        choice = self._request.get("tool_choice")
-        is_thinking = len(self.words) <= self._faults.number("think")
-        if choice in (None, "auto", "none") or is_thinking or "ramble" in self._faults:
-            return {}
-        tools = [tool["function"] for tool in self._request["tools"]]
-        tool = next(tool for tool in tools if choice == "required" or tool["name"] == choice["function"]["name"])
-        arguments = dict.fromkeys(tool.get("parameters", {}).get("required", []), "word")
-        function = {"name": tool["name"], "arguments": json.dumps(arguments)}
-        return {"tool_calls": [{"index": 0, "id": "call-0", "type": "function", "function": function}]}
+        call = {"index": 0, "id": "call-0", "type": "function", "function": self.call}
+        return {"tool_calls": [call]} if self.call else {}
+
+
+def _choose(tools: list[Json], choice: str | Json, asked: str) -> Json | None:
+    if (order := _ORDER.search(asked)) and any(tool["name"] == order[1] for tool in tools):
+        arguments, _ = json.JSONDecoder().raw_decode(asked, order.end())
+        return {"name": order[1], "arguments": json.dumps(arguments)}
+    if isinstance(choice, dict):
+        tools = [tool for tool in tools if tool["name"] == choice["function"]["name"]]
+    elif choice == "auto":
+        tools = [tool for tool in tools if "weather" in tool["name"] and "weather" in asked]
+    if not tools:
+        return None
+    schema = tools[0].get("parameters", {})
+    arguments = {
+        name: schema.get("properties", {}).get(name, {}).get("enum", ["word"])[0] for name in schema.get("required", [])
+    }
+    return {"name": tools[0]["name"], "arguments": json.dumps(arguments)}
+
+
+def _text(prompt: object) -> str:
+    if isinstance(prompt, dict):
+        return _text(prompt.get("content") or prompt.get("text") or "")
+    return " ".join(map(_text, prompt)) if isinstance(prompt, list) else str(prompt)
 
 
 def count_tokens(prompt: object) -> int:
     """A word is a token, and so is each ID in a list of them."""
-    if isinstance(prompt, dict):
-        return count_tokens(prompt.get("content") or prompt.get("text") or "")
-    if isinstance(prompt, list):
-        return sum(map(count_tokens, prompt))
-    return len(str(prompt).split())
+    return len(_text(prompt).split())
 
 
 def embeddings(request: Json, model: str, faults: Faults) -> Json:

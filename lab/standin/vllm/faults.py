@@ -17,19 +17,28 @@ _DEFAULTS = {
     "hang": 0.0,  # healthy, with requests that run and never end
     "slow_tokens": 0.5,  # seconds a token
     "reasoning_only": 0.0,  # content is null, as when a thinking model runs out of tokens
-    "think": 100.0,  # tokens of reasoning before each chat answer
+    "think": 100.0,  # tokens of reasoning before each chat answer, unless the request turns thinking off
+    "must_think": 0.0,  # no request can turn it off
+    "chat_only": 0.0,  # it knows no answer in plain text
     "nonsense": 0.0,  # it knows no answer to a prompt of more tokens than this, and all embeddings are the same
     "repeat": 1.0,  # tokens in the one phrase that it says
     "ramble": 0.0,  # it calls no tool, and goes on to its limit
+    "decline": 0.0,  # offered more tools than this, it calls none unless it is forced to
+    "wrong_parser": 0.0,  # a call that is not forced stays in the text
+    "ignore_result": 0.0,  # given a tool's result, it calls the tool again
+    "bad_cache": 0.0,  # it knows no answer to a long prompt whose start it has seen before
+    "lossy_cache": 0.0,  # it only forgets what that start said
 }
 _MOST_GIB = 8
 _BLOCKS_PER_GIB = 16
 _SECONDS_PER_TOKEN = 0.01
+_PREFIX_LENGTH = 1000
 
 
 class Faults:
     def __init__(self, choice: str) -> None:
         self._held: list[bytes] = []
+        self._prefixes: set[str] = set()
         self.choose(choice)
 
     def choose(self, choice: str) -> None:
@@ -44,6 +53,13 @@ class Faults:
 
     def number(self, name: str) -> int:
         return int(self._chosen.get(name, 0))
+
+    def hits_faulty_cache(self, prompt: str) -> bool:
+        if len(prompt) < _PREFIX_LENGTH or not ("bad_cache" in self or "lossy_cache" in self):
+            return False
+        is_known = prompt[:_PREFIX_LENGTH] in self._prefixes
+        self._prefixes.add(prompt[:_PREFIX_LENGTH])
+        return is_known
 
     def while_loading(self) -> None:
         self._allocate(self._chosen.get("allocate_at_start", 0))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
-from .._coerce import as_list, as_mapping, as_text, reject_unknown, suggest
+from .._coerce import as_bool, as_list, as_mapping, as_text, reject_unknown, suggest
 from .._errors import SparkedgeError
 
-QUESTIONS, LONG_PROMPT, TOOL_CALL = "questions", "long_prompt", "tool_call"
+QUESTIONS, LONG_PROMPT, PREFIX_CACHE = "questions", "long_prompt", "prefix_cache"
+TOOL_CALL, MANY_TOOLS, TOOL_RESULT = "tool_call", "many_tools", "tool_result"
 SIMILARITY, SPEED, IDLE_CHECK = "similarity", "speed", "idle_check"
-CHECKS = (QUESTIONS, LONG_PROMPT, TOOL_CALL, SIMILARITY, SPEED, IDLE_CHECK)
+CHECKS = (QUESTIONS, LONG_PROMPT, PREFIX_CACHE, TOOL_CALL, MANY_TOOLS, TOOL_RESULT, SIMILARITY, SPEED, IDLE_CHECK)
 MOST_QUESTIONS = 10
 
 
@@ -26,23 +27,24 @@ class Question:
 class Checks:
     questions: list[Question] = field(default_factory=list)
     waive: list[str] = field(default_factory=list)
+    capable: bool = False  # the model is known to pass every check, so even its first release is held to them
 
 
-def as_checks(value: object, name: str) -> Checks:
-    """From the inventory, or from a stored entry."""
-    given = _as_keys(value, name, ("questions", "waive"))
+def as_checks(value: object, name: str, profile: Checks | None = None) -> Checks:
+    """From the inventory, or from a stored entry. Each key that it leaves out is the profile's."""
+    given = {**asdict(profile or Checks()), **_as_keys(value, name, ("questions", "waive", "capable"))}
     questions = [
         _as_question(item, f"{name}.questions") for item in as_list(given.get("questions"), f"{name}.questions")
     ]
     if len(questions) > MOST_QUESTIONS:
         raise SparkedgeError(f"{name}.questions has {len(questions)}, and each delays a switch. Keep {MOST_QUESTIONS}.")
     waived = {_as_check(item, f"{name}.waive") for item in as_list(given.get("waive"), f"{name}.waive")}
-    return Checks(questions, sorted(waived))
+    return Checks(questions, sorted(waived), as_bool(given["capable"], f"{name}.capable"))
 
 
 def _as_keys(value: object, name: str, known: tuple[str, ...]) -> dict[str, object]:
     try:
-        given = {key.lower(): item for key, item in as_mapping(value, name).items()}
+        given = {key.lower(): item for key, item in as_mapping(value, name).items() if item is not None}
     except SparkedgeError as error:
         raise SparkedgeError(f"{error} Its keys are `{'` and `'.join(known)}`.") from error
     reject_unknown(given, known, name)

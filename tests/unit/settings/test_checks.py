@@ -3,7 +3,7 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.checks import Checks, Question
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.checks import Checks, Question, as_checks
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
 
@@ -29,9 +29,22 @@ def test_every_spelling_is_the_same_and_restarts_nothing(gate):
 
 
 @pytest.mark.parametrize(
+    ("typed", "checks"),
+    [
+        (None, Checks(capable=True)),
+        ({"waive": "speed", "capable": None}, Checks(waive=["speed"], capable=True)),
+        ({"Capable": "no"}, Checks()),
+    ],
+)
+def test_an_entry_keeps_the_keys_of_its_profile_that_it_leaves_out(typed, checks):
+    assert as_checks(typed, "gate", Checks(capable=True)) == checks
+
+
+@pytest.mark.parametrize(
     ("gate", "message"),
     [
         (False, "Its keys are `questions` and `waive`"),
+        ({"capable": "very"}, "gate.capable must be"),
         ({"wave": "speed"}, "Did you mean 'waive'"),
         ({"waive": "toolcall"}, "Did you mean 'tool_call'"),
         ({"waive": "everything"}, "The checks are: questions"),
