@@ -59,8 +59,8 @@ edge_nginx_http_directives: ""
 # Keep each client on one replica, which has its prompts in the prefix cache.
 edge_nginx_replica_affinity: false
 
-# Count each client's tokens. Turning this on or off restarts the engines.
-edge_nginx_usage: false
+# Collect each client's token counts from the engines.
+edge_nginx_usage: true
 # The folder of node_exporter's textfile collector, for the certificate's expiry and the day's tokens.
 edge_nginx_metrics_dir: ""
 

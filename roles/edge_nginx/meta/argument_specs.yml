@@ -135,9 +135,9 @@ argument_specs:
         type: bool
         default: false
       edge_nginx_usage:
-        description: Count each client's tokens. Turning it on or off restarts the engines.
+        description: Collect each client's token counts from the engines.
         type: bool
-        default: false
+        default: true
       edge_nginx_metrics_dir:
         description: The folder of node_exporter's textfile collector. Empty turns the edge's metrics off.
         type: str
