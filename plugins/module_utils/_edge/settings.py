@@ -101,11 +101,13 @@ class Options:
     replica_affinity: bool
     usage: bool
     metrics_dir: str
+    disabled_models: tuple[str, ...]  # a key may name them, though nothing serves them
 
     @classmethod
     def from_wire(cls, document: dict[str, Any]) -> Options:
         clients = [Client(**_with_tuples(client)) for client in document["named_clients"]]
-        return cls(**_with_tuples({"other_engine_keys": (), **document, "named_clients": clients}))
+        later = {"other_engine_keys": (), "disabled_models": ()}
+        return cls(**_with_tuples({**later, **document, "named_clients": clients}))
 
     def to_wire(self) -> dict[str, object]:
         stored = {each.name: getattr(self, each.name) for each in fields(Options)}

@@ -43,6 +43,7 @@ def read_settings(
     if keys_only:
         if not (live and live.options and live.serves_api):
             raise SparkedgeError("This host serves no endpoint of this release yet. Run site.yml first.")
+        awaited |= set(live.options.disabled_models)
         clients = parse_clients(values.get("clients"), live.backends, live.options.usage, awaited.__contains__)
         stored = vars(replace(live.options, named_clients=clients))
         settings = Settings(**stored, backends=live.backends, router=values.get("router") or "", keys_only=True)

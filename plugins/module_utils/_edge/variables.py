@@ -93,6 +93,7 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
         replica_affinity=flag("replica_affinity"),
         usage=flag("usage"),
         metrics_dir=_matching("(/.*)?", _text(given, "metrics_dir"), "edge_nginx_metrics_dir must be an absolute path"),
+        disabled_models=tuple(sorted(set(given.get("disabled_models", ())))),
         worker_connections=number("worker_connections", 0, 0, 250_000),
         disable_stale_links=flag("disable_stale_links"),
         take_over=flag("take_over"),
