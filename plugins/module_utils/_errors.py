@@ -15,3 +15,10 @@ class SparkedgeError(Exception):
 
 class DamagedFile(SparkedgeError):
     """A stored file that no release wrote this way. A file from a newer release is not damaged."""
+
+
+class DiskFull(OSError):
+    """An OSError, so that whatever goes on without its file goes on."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"The disk that holds {path} is full. Free some space on it, and run this again.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import tempfile
@@ -9,12 +10,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Callable
 
-from ._errors import DamagedFile, SparkedgeError
+from ._errors import DamagedFile, DiskFull, SparkedgeError
 
 Migration = Callable[[dict[str, Any]], dict[str, Any]]
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
+_ADVICE = "site.yml mends it. If that stops here too, restore the file from a backup."
 
 
 def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    try:
+        _replace(path, content, mode)
+    except OSError as error:
+        if error.errno in NO_SPACE:
+            raise DiskFull(path) from error
+        raise
+
+
+def _replace(path: Path, content: str | bytes, mode: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     # The leading dot keeps a half-written file out of globs such as nginx's conf.d/*.conf.
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
@@ -35,8 +47,12 @@ def write_atomic(path: Path, content: str | bytes, mode: int = 0o644) -> None:
         os.close(folder)
 
 
+def as_document(document: Mapping[str, Any], version: int = 1) -> str:
+    return json.dumps({"format": version, **document}, indent=2, sort_keys=True) + "\n"
+
+
 def write_document(path: Path, document: Mapping[str, Any], version: int = 1, mode: int = 0o644) -> None:
-    write_atomic(path, json.dumps({"format": version, **document}, indent=2, sort_keys=True) + "\n", mode)
+    write_atomic(path, as_document(document, version), mode)
 
 
 def read_document(
@@ -51,16 +67,18 @@ def read_document(
     except FileNotFoundError:
         return None
     except ValueError as error:
-        raise DamagedFile(f"{path} is not valid JSON ({error}). Restore it, or move it away.") from error
+        raise DamagedFile(f"{path} is not valid JSON ({error}). {_ADVICE}") from error
     found = document.pop("format", None) if isinstance(document, dict) else None
     if type(found) is not int or found < 1:  # isinstance would let `true` through
-        raise DamagedFile(f"{path} is damaged: it has no valid format number. Restore it, or move it away.")
+        raise DamagedFile(f"{path} is damaged: it has no valid format number. {_ADVICE}")
     if found > version:
         raise SparkedgeError(
             f"{path} has format {found}, and this release reads format {version}. Upgrade sparkedge.inference."
         )
     for step in range(found, version):
         if not migrations or step not in migrations:
-            raise SparkedgeError(f"{path} has format {found}, which this release no longer reads. Move it away.")
+            raise SparkedgeError(
+                f"{path} has format {found}, which this release no longer reads. Upgrade one release at a time."
+            )
         document = migrations[step](document)
     return dict(document)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _run_lock
-from ._errors import SparkedgeError
+from ._errors import DiskFull, SparkedgeError
+from ._files import NO_SPACE
 
 
 def finish(module: Any, work: Callable[[], Mapping[str, Any]]) -> None:
@@ -16,6 +17,8 @@ def finish(module: Any, work: Callable[[], Mapping[str, Any]]) -> None:
         result = {"changed": False, **work()}
     except SparkedgeError as error:
         module.fail_json(msg=str(error), **error.details)
+    except OSError as error:
+        module.fail_json(msg=str(DiskFull(error.filename or "its files") if error.errno in NO_SPACE else error))
     else:
         for warning in result.pop("warnings", ()):
             module.warn(warning)

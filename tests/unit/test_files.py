@@ -52,5 +52,5 @@ def test_a_missing_step_is_never_skipped(path, migrations):
 def test_a_damaged_file_is_no_reason_to_upgrade(path, text):
     path.write_text(text)
 
-    with pytest.raises(SparkedgeError, match=r"state\.json is (damaged|not valid JSON).*Restore it, or move it away"):
+    with pytest.raises(SparkedgeError, match=r"state\.json is (damaged|not valid JSON).*from a backup"):
         read_document(path, 3, MIGRATIONS)
