@@ -167,6 +167,7 @@ class Settings(Options):
     worker_connections: int = 0
     disable_stale_links: bool = False
     take_over: bool = False
+    replace_authority: str = ""
 
     @property
     def models(self) -> set[str]:

@@ -26,7 +26,7 @@ SETTINGS = (
     *("certificate_key", "acme_email", "acme_directory", "acme_ca_bundle", "dns_plugin", "dns_credentials"),
     *("listen_addresses", "http_port", "https_port", "extra_routes", "cors_origins", "max_body_mb", "timeout_seconds"),
     *("certbot_config", "worker_connections", "disable_stale_links", "take_over", "tls", "trusted_proxies"),
-    *("server_directives", "http_directives", "replica_affinity", "usage", "metrics_dir"),
+    *("server_directives", "http_directives", "replica_affinity", "usage", "metrics_dir", "replace_authority"),
 )
 FROM_THE_RUN = (
     "other_engine_keys",
@@ -97,6 +97,7 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
         worker_connections=number("worker_connections", 0, 0, 250_000),
         disable_stale_links=flag("disable_stale_links"),
         take_over=flag("take_over"),
+        replace_authority=_text(given, "replace_authority"),
         router=given.get("router", ""),
     )
     if settings.http_port == settings.https_port:

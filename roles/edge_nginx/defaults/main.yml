@@ -21,6 +21,8 @@ edge_nginx_hosts: "{{ ansible_play_hosts_all }}"
 # acme: a public certificate. local: an authority of the edge's own, for a LAN or VPN.
 # proxy: plain HTTP on loopback, behind a tunnel on the same host.
 edge_nginx_tls: acme
+# The ID of the edge's own authority, to replace it with a new one that every client must trust anew.
+edge_nginx_replace_authority: ""
 
 # The certificate comes from an ACME directory: production or staging (Let's Encrypt), or a URL.
 # Asking for one accepts that issuer's terms of service.

@@ -52,6 +52,12 @@ argument_specs:
           plain HTTP on loopback behind a tunnel.
         type: str
         default: acme
+      edge_nginx_replace_authority:
+        description: >-
+          The ID of the edge's own authority, to replace it with a new one that every client must trust anew.
+          C(status.yml) and the errors give the ID. Once that authority is gone, the setting does nothing.
+        type: str
+        default: ""
       edge_nginx_acme_email:
         description: The address for the ACME account, if it is to have one.
         type: str

@@ -7,6 +7,7 @@
       backends: "{{ edge_nginx_backends }}"
       keep_backends: "{{ edge_nginx_keep_backends }}"
       tls: "{{ edge_nginx_tls }}"
+      replace_authority: "{{ edge_nginx_replace_authority }}"
       acme_email: "{{ edge_nginx_acme_email }}"
       acme_directory: "{{ edge_nginx_acme_directory }}"
       acme_ca_bundle: "{{ edge_nginx_acme_ca_bundle }}"
