@@ -25,6 +25,7 @@ class Image:
     tags: tuple[str, ...] = ()
     digests: tuple[str, ...] = ()
     content: str = ""  # the same on every host; the ID is not, since Docker's two image stores hash different things
+    python_path: str = ""
 
     @property
     def serve_command(self) -> list[str]:
@@ -58,13 +59,15 @@ def find_image(reference: str) -> Image | None:
             raise SparkedgeError(f"'{reference}' is not an image name, such as nvcr.io/nvidia/vllm:26.05.post1-py3.")
         raise SparkedgeError(f"Docker cannot look up the image {reference}: {result.stderr.strip()}")
     details = json.loads(result.stdout)[0]
+    config = details.get("Config") or {}
     return Image(
         reference=reference,
         id=details["Id"],
-        entrypoint=tuple((details.get("Config") or {}).get("Entrypoint") or ()),
+        entrypoint=tuple(config.get("Entrypoint") or ()),
         tags=tuple(details.get("RepoTags") or ()),
         digests=tuple(details.get("RepoDigests") or ()),
         content=_content(details),
+        python_path=dict(line.partition("=")[::2] for line in config.get("Env") or ()).get("PYTHONPATH", ""),
     )
 
 
