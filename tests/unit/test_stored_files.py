@@ -1,6 +1,6 @@
-"""Today's code opens the files that release 0.1.0 left on the hosts of the `upgrade` scenario, and loses nothing.
+"""Today's code opens the files that each release left on the hosts of the `upgrade` scenario, and loses nothing.
 
-The engine key is replaced, and its file `.env` is called `dot-env` here.
+The engine key is replaced, and its file `.env` is called `dot-env` here. The other keys never left the lab.
 """
 
 import json
@@ -14,8 +14,11 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout, Memory, Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import (
     engine,
+    grades,
     key,
     locks,
+    measures,
+    pauses,
     release,
     settings,
     state,
@@ -28,18 +31,24 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import Manifest
 
 HERE = Path(__file__).parent
-RELEASE_IDS = ["chat-7b2ef9dcc9b7", "chat-a4acfffbf724", "embedder-2f3cd08eaeb8", "embedder-2fc266d10d0c"]
+since_0_2_0 = pytest.mark.parametrize("left", ["release_0_2_0"], indirect=True)
+
+
+@pytest.fixture(params=["release_0_1_0", "release_0_2_0"])
+def left(request):
+    return HERE / request.param
 
 
 @pytest.fixture
-def spark(tmp_path, monkeypatch):
+def spark(left, tmp_path, monkeypatch):
     """A copy of the Spark's files, in which the code looks for them at the paths that it uses today."""
-    root = shutil.copytree(HERE / "spark", tmp_path / "spark")
+    root = shutil.copytree(left / "spark", tmp_path / "spark")
     (root / "etc/sparkedge/dot-env").rename(root / "etc/sparkedge/.env")
     for module, name in (
         (engine, "ENGINES"),
         (key, "KEY_FILE"),
         (ledger, "LEDGER"),
+        (pauses, "PAUSES_FILE"),
         (release, "RELEASES"),
         (settings, "SETTINGS_FILE"),
         (state, "STAGED_FILE"),
@@ -51,8 +60,8 @@ def spark(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def edge(tmp_path):
-    return Layout(shutil.copytree(HERE / "edge", tmp_path / "edge"))
+def edge(left, tmp_path):
+    return Layout(shutil.copytree(left / "edge", tmp_path / "edge"))
 
 
 def assert_holds(now, then):
@@ -73,6 +82,8 @@ def saved_whole(path):
     """The block must write the file again, with all that it held."""
     then = json.loads(path.read_text())
     del then["format"]
+    for implied in ("counts_tokens", "orders_by_priority"):  # by the release's compose.yml
+        then.get("entry", {}).pop(implied, None)
     path.unlink()
     yield
     assert_holds(json.loads(path.read_text()), then)
@@ -96,17 +107,34 @@ def test_the_settings(spark):
         loaded.save()
 
 
-@pytest.mark.parametrize("release_id", RELEASE_IDS)
-def test_a_release(spark, release_id):
-    loaded = release.load_release(release_id)
-    with saved_whole(release.RELEASES / release_id / "release.json"):
-        loaded.save()
+def test_the_releases(spark):
+    folders = list(release.RELEASES.iterdir())
+    assert len(folders) >= 3
+    for folder in folders:
+        loaded = release.load_release(folder.name)
+        with saved_whole(folder / "release.json"):
+            loaded.save()
 
 
-@pytest.mark.parametrize("instance", ["chat-8000", "embedder-8001"])
-def test_a_running_engine_and_its_key(spark, instance):
-    loaded = engine.find_engine(instance)
-    with saved_whole(engine.ENGINES / f"{instance}.json"):
+@since_0_2_0
+def test_what_a_release_has_shown(spark):
+    loaded = release.by_name(state.load_state().current)["chat"]
+    assert_holds(asdict(grades.find_grades(loaded)), read_document(loaded.folder / "gate.json"))
+    measured = read_document(loaded.folder / "measured.json")
+    assert measures.find_measure(loaded).lowest_available_gib == measured["lowest_available_gib"] > 0
+
+
+@since_0_2_0
+def test_the_pauses(spark):
+    loaded = pauses.load_pauses()
+    assert loaded["embedder"].message == "Training"
+    with saved_whole(pauses.PAUSES_FILE):
+        pauses.save_pauses(loaded)
+
+
+def test_a_running_engine_and_its_key(spark):
+    loaded = engine.find_engine("chat-8000")
+    with saved_whole(engine.ENGINES / "chat-8000.json"):
         loaded.saved()
     assert key.read_key() == "sk-only-for-this-test"
     assert loaded.key_digest == key.key_digest(key.read_key())  # or the next run would restart it
@@ -128,7 +156,7 @@ def test_the_pulled_images(spark):
 def test_the_guards_workloads(spark):
     folder = spark / "run/sparkedge/workloads"
     loaded = {workload.name: asdict(workload) for workload in registered(folder)}
-    assert loaded.keys() == {"chat-8000", "embedder-8001"}
+    assert "chat-8000" in loaded and loaded.keys() == {path.stem for path in folder.iterdir()}
     for name, workload in loaded.items():
         assert_holds(workload, read_document(folder / f"{name}.json"))
 
@@ -139,7 +167,8 @@ def test_the_record_of_a_start(spark):
 
 
 def test_the_edges_live_generation(edge):
-    stored = json.loads((edge.generations / "bab13245/site.json").read_text())
+    (path,) = edge.generations.glob("*/site.json")
+    stored = json.loads(path.read_text())
     assert_holds(json.loads(Record.live(edge).to_json()), stored)
 
 
