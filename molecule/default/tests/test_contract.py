@@ -18,7 +18,7 @@ def standin(spark):
         f"set -a; . {KEY_FILE}; docker run --detach --name standin --network host --env VLLM_API_KEY"
         " --env VLLM_SKIP_MODEL_NAME_VALIDATION=1"
         f" {engines.publish('standin')} model --host 127.0.0.1 --port {STANDIN_PORT}"
-        " --served-model-name smollm2 HuggingFaceTB/SmolLM2-135M-Instruct --max-model-len 2048"
+        " --served-model-name smollm2 HuggingFaceTB/SmolLM2-135M-Instruct --max-model-len 2048 --middleware ours"
     )
     wait_for(lambda: spark.run(f"curl --fail 127.0.0.1:{STANDIN_PORT}/health").succeeded, "the stand-in")
     yield

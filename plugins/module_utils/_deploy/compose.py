@@ -6,24 +6,24 @@ import json
 from pathlib import Path
 
 from .._engine.key import VARIABLE
-from .._engine.release import Release, engine_of
+from .._engine.release import COMPILED, Release, engine_of  # noqa: F401
 from .._host.fabric import Fabric
 from .._host.ulimits import gpu_ulimits
 from .._model.entry import Entry
 from .._model.parts import in_container
 from .._model.planned import Weights
 from .._model.references import EXTRA_MOUNT, FOLDER_MOUNT, HUB_MOUNT
-from .._model.version import takes_priorities
 from .._model.wire import Wire, digest
 from .._paths import CACHE, STATE
 from .._settings.flags import to_argv
 from .._usage.meter import FOLDER_VARIABLE
 from .._weights.manifest import snapshot_path
 
-COMPILED = CACHE / "compiled"
 EXTRA_FILES = CACHE / "extra"
 CHAT_TEMPLATE = "chat_template.jinja"
 METER = "meter.zip"
+# In the compose file, so that a run can tell the engines whose class does less than today's.
+METER_EDITION = {"SPARKEDGE_METER": "2"}
 USAGE, USAGE_MOUNT = STATE / "usage", "/usage"
 SHARED_MEMORY = "16g"
 CACHE_MOUNT = "/cache"
@@ -44,10 +44,6 @@ ENVIRONMENT = {
 }
 
 
-def compile_cache(release: Release) -> Path:
-    return COMPILED / str(release.image.id).removeprefix("sha256:")[:12]
-
-
 def snapshot_of(entry: Entry, weights: Weights, cache_dir: Path) -> str:
     return entry.path or str(snapshot_path(cache_dir, str(entry.repo), str(weights.commit)))
 
@@ -55,6 +51,10 @@ def snapshot_of(entry: Entry, weights: Weights, cache_dir: Path) -> str:
 def release_id(entry: Entry, compose: str) -> str:
     """It covers just what the engine sees, so only a change that reaches the engine restarts it."""
     return f"{entry.name}-{digest([compose, entry.chat_template])}"
+
+
+def compile_cache(release: Release) -> Path:
+    return release.compile_cache
 
 
 def read_compose(release: Release) -> str:
@@ -66,6 +66,10 @@ def is_intact(release: Release) -> bool:
     return engine_of(release.id) == release_id(release.entry, read_compose(release))
 
 
+def lacks_meter(compose: str) -> bool:
+    return not METER_EDITION.items() <= json.loads(compose)["services"]["vllm"]["environment"].items()
+
+
 def suits_host(release: Release, gpu: bool, fabric: Fabric | None) -> bool:
     """Whether its compose file was written for this GPU and this fabric."""
     service = json.loads(read_compose(release))["services"]["vllm"]
@@ -74,14 +78,17 @@ def suits_host(release: Release, gpu: bool, fabric: Fabric | None) -> bool:
     return has_variables and ("deploy" in service) == gpu
 
 
-def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric | None = None) -> str:
+def render_compose(
+    release: Release, cache_dir: Path, gpu: bool, fabric: Fabric | None = None, python_path: str = ""
+) -> str:
+    """`python_path` is the image's own, which ours would hide."""
     port = f"${{SPARKEDGE_PORT:-{release.port}}}"
     own_variables = {**ENVIRONMENT, **(fabric.env if fabric else {}), **release.entry.env}
     if release.engine_names is None:
         own_variables["VLLM_SKIP_MODEL_NAME_VALIDATION"] = "1"
-    if _is_metered(release):
-        folders = filter(None, [f"/opt/{METER}", own_variables.get("PYTHONPATH")])
-        own_variables.update({"PYTHONPATH": ":".join(folders), FOLDER_VARIABLE: USAGE_MOUNT})
+    if not release.follows:
+        folders = filter(None, [f"/opt/{METER}", own_variables.get("PYTHONPATH", python_path)])
+        own_variables.update({"PYTHONPATH": ":".join(folders), FOLDER_VARIABLE: USAGE_MOUNT, **METER_EDITION})
     service: dict[str, object] = {
         "image": release.image.id,
         "pull_policy": "never",
@@ -121,7 +128,7 @@ def render_compose(release: Release, cache_dir: Path, gpu: bool, fabric: Fabric 
 def _command(release: Release) -> list[str]:
     flags = {
         **({"chat_template": f"/opt/{CHAT_TEMPLATE}"} if release.entry.chat_template else {}),
-        **({"scheduling_policy": "priority"} if _has_priorities(release) else {}),
+        **({"scheduling_policy": "priority"} if release.task.generates else {}),
         **release.weights.locate(release.vllm_args, release.entry),
         "allowed_media_domains": release.vllm_args.get("allowed_media_domains") or NO_MEDIA_DOMAINS,
         "host": "0.0.0.0",
@@ -131,17 +138,8 @@ def _command(release: Release) -> list[str]:
         flags.update(nnodes=len(group.addresses), node_rank=group.rank, master_addr=group.addresses[0])
         flags["headless"] = release.follows or None
     model = in_container(release.entry.repo, release.weights.commit)
-    meter = ["--middleware", "sparkedge._usage.meter.Meter"] if _is_metered(release) else []
+    meter = [] if release.follows else ["--middleware", "sparkedge._usage.meter.Meter"]
     return [*release.image.command, model, *to_argv(flags), *meter]
-
-
-def _is_metered(release: Release) -> bool:
-    return release.entry.counts_tokens and not release.follows
-
-
-def _has_priorities(release: Release) -> bool:
-    is_wanted = release.entry.orders_by_priority and release.task.generates
-    return is_wanted and takes_priorities(release.image.vllm_version)
 
 
 def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
@@ -151,10 +149,10 @@ def _volumes(release: Release, cache_dir: Path) -> list[Wire]:
         **({FOLDER_MOUNT: release.snapshot} if entry.path else {}),
         **({HUB_MOUNT: cache_dir} if release.weights.downloads(entry) else {}),
         **({f"/opt/{CHAT_TEMPLATE}": f"./{CHAT_TEMPLATE}"} if entry.chat_template else {}),
-        **({f"/opt/{METER}": f"./{METER}"} if _is_metered(release) else {}),
+        **({} if release.follows else {f"/opt/{METER}": f"./{METER}"}),
         **{f"{EXTRA_MOUNT}/{file.name}": EXTRA_FILES / file.sha256 for file in entry.extra_files},
     }
-    writable = {CACHE_MOUNT: compile_cache(release), **({USAGE_MOUNT: USAGE} if _is_metered(release) else {})}
+    writable = {CACHE_MOUNT: release.compile_cache, **({} if release.follows else {USAGE_MOUNT: USAGE})}
     return [
         *(
             {"type": "bind", "source": _literal(source), "target": _literal(target), "read_only": True}

@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from .._edge import ufw
 from .._engine.firewall import sync_firewall
 from .._engine.key import KEY_FILE, read_key, stage_key, staged_key
-from .._engine.release import Release, by_name, engine_of, find_release, load_release
+from .._engine.release import COMPILED, RELEASES, Release, by_name, engine_of, find_release, load_release
 from .._engine.settings import Settings, find_settings
 from .._engine.state import BEFORE_FILE, Target, find_staged, load_state
 from .._engine.status import replica_of
 from .._engine.switch import plan_for
 from .._errors import SparkedgeError
 from .._files import write_atomic
+from .._image.images import find_image
 from .._model.planned import HostPlan, Member, PlannedModel, Sizing, port_pair
 from .._model.version import takes_any_name
 from .._model.waking import WAKE_PORT
 from .._model.wire import Wire, build
 from .._program import build_program
 from .._usage import meter
-from .compose import CHAT_TEMPLATE, COMPILED, METER, read_compose, release_id, render_compose, snapshot_of
+from .compose import CHAT_TEMPLATE, METER, lacks_meter, read_compose, release_id, render_compose, snapshot_of
 from .groups import form_group
 from .host_settings import parse_settings
 from .options import Host
 from .requests import needs_switch
+
+SECRET_VARIABLE = re.compile(r'("\w*(?:TOKEN|KEY|KEY_ID|SECRET|PASSWORD|CREDENTIALS?)": )"(?!\$\{).*"', re.IGNORECASE)
 
 
 def stage(params: Wire, check_mode: bool) -> Wire:
@@ -62,13 +67,15 @@ def stage(params: Wire, check_mode: bool) -> Wire:
         "interrupted": interrupted,
         "needs_switch": needs_switch(state, target, releases, host.key),
         "outlook": list(_outlook(releases, current, interrupted, read_key() != host.key)),
-        "warnings": _ufw_rules(releases, settings),
+        "warnings": [*_ufw_rules(releases, settings), *_without_meter(built)],
         "diff": [_diff(release, compose, current.get(release.name)) for release, compose in unwritten],
     }
     if not check_mode:
         stage_key(host.key)
         for release, compose in unwritten:
             _write(release, compose)
+        for path in (*RELEASES.glob("*/compose.yml"), *RELEASES.glob("*/release.json")):
+            path.chmod(0o600)  # Up to 0.2.0 everybody could read them, and the `env` in them.
         if find_staged() != target:
             target.stage()
         if result["needs_switch"]:
@@ -116,7 +123,8 @@ class _Builder:
             group=group,
             engine_names=None if takes_any_name(image.vllm_version) else entry.served_names,
         )
-        compose = render_compose(release, host.cache_dir, host.gpu, fabric)
+        found = find_image(image.id) if image.id else None
+        compose = render_compose(release, host.cache_dir, host.gpu, fabric, found.python_path if found else "")
         return replace(release, id=release_id(entry, compose)), compose
 
 
@@ -130,16 +138,17 @@ def _spans(*releases: Release | None) -> bool:
 
 def _is_written(release: Release, compose: str) -> bool:
     found = find_release(release.id)
-    return found is not None and found.entry == release.entry and read_compose(found) == compose
+    files = [".env", *(name for name in (CHAT_TEMPLATE, METER) if f'"./{name}"' in compose)]
+    is_whole = all(os.path.lexists(release.folder / name) for name in files)
+    return is_whole and found is not None and found.entry == release.entry and read_compose(found) == compose
 
 
 def _write(release: Release, compose: str) -> None:
     COMPILED.mkdir(mode=0o700, parents=True, exist_ok=True)  # vLLM has written its key into cache files
-    write_atomic(release.folder / "compose.yml", compose)
+    write_atomic(release.folder / "compose.yml", compose, 0o600)
     if release.entry.chat_template:
         write_atomic(release.folder / CHAT_TEMPLATE, release.entry.chat_template)
-    if release.entry.counts_tokens:
-        write_atomic(release.folder / METER, build_program(meter))
+    write_atomic(release.folder / METER, build_program(meter))
     if not (release.folder / ".env").is_symlink():
         (release.folder / ".env").symlink_to(KEY_FILE)
     release.save()  # last, as the sign that the folder is whole
@@ -160,6 +169,16 @@ def _outlook(
     yield from (f"{name} will be stopped." for name in before if name not in after)
 
 
+def _without_meter(built: Sequence[tuple[Release, str]]) -> Iterator[str]:
+    serving = [(release, compose) for release, compose in built if release.entry.enabled and not release.follows]
+    if names := [release.name for release, compose in serving if lacks_meter(compose)]:
+        yield (
+            f"{', '.join(names)} started under an earlier release of the collection, and may count no tokens, ignore "
+            "priorities, and answer on /invocations with no key. Each model's next change mends that. To restart them "
+            "now, with the newest weights and image that their entries allow, run with -e spark_vllm_update=true."
+        )
+
+
 def _ufw_rules(releases: Sequence[Release], settings: Settings) -> list[str]:
     report = ufw.status()
     used = [port for release in releases for port in port_pair(release.port)]
@@ -175,7 +194,11 @@ def _ufw_rules(releases: Sequence[Release], settings: Settings) -> list[str]:
 def _diff(release: Release, compose: str, old: Release | None) -> dict[str, str]:
     return {
         "before_header": str(old.folder / "compose.yml") if old else "/dev/null",
-        "before": read_compose(old) if old else "",
+        "before": _masked(read_compose(old)) if old else "",
         "after_header": str(release.folder / "compose.yml"),
-        "after": compose,
+        "after": _masked(compose),
     }
+
+
+def _masked(compose: str) -> str:
+    return SECRET_VARIABLE.sub(r'\1"********"', compose)

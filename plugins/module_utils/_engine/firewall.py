@@ -1,6 +1,7 @@
 """Our own nftables table. It decides who may reach an engine, and keeps traffic off one that is unproven or draining.
 
-The chain accepts by default and names only our ports and the fabric, so other rules and SSH are left as they are.
+The chain accepts by default and names only our ports, the engines' own sockets and the fabric, so other rules, SSH and
+the owner's services are left as they are.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from .._files import write_atomic
+from .._guard.cgroups import CGROUPS, Cgroup, find_container
 from .._guard.incidents import record
 from .._model.planned import port_pair
 from .._model.waking import WAKE_PORT
@@ -29,6 +31,7 @@ WAKE_MARKER = RUNTIME / "wake-server"  # exists before that port is opened
 RENDEZVOUS_PORT = 29501  # vLLM's --master-port, which listens on every address
 DOCKER_BRIDGE = re.compile(r"docker0|br-[0-9a-f]{12}")
 REFUSE = "reject with tcp reset"
+CGROUP_RULE = re.compile(r'^(?P<rule>.* socket cgroupv2 level \d+) "?(?P<path>[^" ]+)"? reject.*\n', re.MULTILINE)
 
 
 def sync_firewall(settings: Settings) -> None:
@@ -45,6 +48,7 @@ def sync_firewall(settings: Settings) -> None:
             serving={engine.port for engine in engines if engine.stage == SERVING} | waking,
             bridges=[name for _, name in socket.if_nameindex() if DOCKER_BRIDGE.fullmatch(name)],
             groups=[release.group for release in (*releases, *staged) if release.group],
+            cgroups=list(filter(None, (find_container(engine.container_id) for engine in engines))),
         )
         if not (LISTING_FILE.exists() and RULES_FILE.exists() and RULES_FILE.read_text() == rules and _is_intact()):
             _load(rules)
@@ -69,7 +73,12 @@ def remove_firewall() -> None:
 
 
 def render_rules(
-    settings: Settings, ports: set[int], serving: set[int], bridges: Sequence[str], groups: Sequence[Group]
+    settings: Settings,
+    ports: set[int],
+    serving: set[int],
+    bridges: Sequence[str],
+    groups: Sequence[Group],
+    cgroups: Sequence[Cgroup],
 ) -> str:
     callers = {
         "iifname": [f'"{name}"' for name in ("lo", *bridges)],
@@ -81,6 +90,7 @@ def render_rules(
             "type filter hook input priority filter; policy accept;",
             *([f"tcp dport {_set(ports)} jump engines"] if ports else []),
             *_fabric_rules(groups, settings.ssh_ports),
+            *(_close_the_rest(cgroup) for cgroup in cgroups if (cgroup.path / "cgroup.controllers").exists()),
         ],
         "engines": [
             'iifname "lo" ip daddr 127.0.0.1 accept',
@@ -119,6 +129,12 @@ def _fabric_rules(groups: Sequence[Group], ssh_ports: Sequence[int]) -> list[str
     ]
 
 
+def _close_the_rest(cgroup: Cgroup) -> str:
+    """By a socket's owner and not by its port, so one that the engine opens later is closed from its first moment."""
+    level, path = len(cgroup.path.relative_to(cgroup.hierarchy).parts), cgroup.path.relative_to(CGROUPS)
+    return f'iifname != "lo" ct state new socket cgroupv2 level {level} "{path}" reject'
+
+
 def _set(items: Iterable[object]) -> str:
     return "{ " + ", ".join(sorted({str(item) for item in items})) + " }"
 
@@ -127,6 +143,8 @@ def _load(rules: str) -> None:
     was_intact = _is_intact()
     # With no listing, nothing counts as changed: a program that ends right here raises no false alarm.
     LISTING_FILE.unlink(missing_ok=True)
+    # nft refuses a cgroup whose container has ended.
+    rules = CGROUP_RULE.sub(lambda line: line[0] if (CGROUPS / line["path"]).exists() else "", rules)
     run("nft", "--file", "-", stdin=rules)
     write_atomic(RULES_FILE, rules)
     write_atomic(LISTING_FILE, _listing())
@@ -141,4 +159,5 @@ def _is_intact() -> bool:
 
 def _listing() -> str:
     """The rules that the kernel has now. Empty where there is no table."""
-    return attempt("nft", "list", "table", *TABLE.split()).stdout
+    # A cgroup shows by its number once its container has ended, which is no change to the rules.
+    return CGROUP_RULE.sub(r"\g<rule>\n", attempt("nft", "list", "table", *TABLE.split()).stdout)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -12,10 +13,11 @@ from .._files import read_document, write_document
 from .._model.entry import Entry
 from .._model.planned import Image, Weights
 from .._model.task import TASKS, Task
-from .._model.wire import build, digest
-from .._paths import STATE
+from .._model.wire import Wire, build, digest
+from .._paths import CACHE, STATE
 
 RELEASES = STATE / "releases"
+COMPILED = CACHE / "compiled"
 RENAMED = "+"  # in an ID, between the release that started an engine and a digest of how it now serves
 
 
@@ -66,6 +68,10 @@ class Release:
         return RELEASES / engine_of(self.id)
 
     @property
+    def compile_cache(self) -> Path:
+        return COMPILED / str(self.image.id).removeprefix("sha256:")[:12]
+
+    @property
     def follows(self) -> bool:
         """A rank above 0 serves no HTTP, and starts when its leader does."""
         return self.group is not None and self.group.rank > 0
@@ -88,8 +94,13 @@ class Release:
             return replace(self, entry=entry)
         return replace(self, entry=entry, id=f"{engine_of(self.id)}{RENAMED}{digest(entry.service)[:6]}")
 
+    def forget_tuning(self) -> None:
+        """Ranks tune FlashInfer's kernels in step, and hang if only some find a kept result (vllm#57423)."""
+        if self.group or int(self.vllm_args.get("tensor_parallel_size", 1)) > 1:
+            shutil.rmtree(self.compile_cache / "vllm/flashinfer_autotune_cache", ignore_errors=True)
+
     def save(self) -> None:
-        write_document(self.folder / "release.json", asdict(self))
+        write_document(self.folder / "release.json", asdict(self), mode=0o600)  # An entry's `env` may hold a token.
 
 
 def engine_of(release_id: str) -> str:
@@ -99,8 +110,10 @@ def engine_of(release_id: str) -> str:
 
 def find_release(release_id: str) -> Release | None:
     document = read_document(RELEASES / release_id / "release.json")
-    if document is None:
-        return None
+    return None if document is None else parse_release(document)
+
+
+def parse_release(document: Wire) -> Release:
     return build(
         Release,
         document,
@@ -115,7 +128,11 @@ def find_release(release_id: str) -> Release | None:
 def load_release(release_id: str) -> Release:
     release = find_release(release_id)
     if release is None:
-        raise SparkedgeError(f"The release {RELEASES / release_id} is gone. Restore that folder, or run teardown.yml.")
+        raise SparkedgeError(
+            f"{RELEASES / release_id / 'release.json'} is missing. site.yml brings back its copy. If that stops here "
+            f"too, run `sudo systemctl stop 'sparkedge-engine@{release_id.rpartition('-')[0]}-[0-9]*'`, "
+            "and site.yml deploys the model anew."
+        )
     return release
 
 

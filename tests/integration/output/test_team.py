@@ -1,44 +1,9 @@
-"""What the edge's settings mean for the Sparks, and what a run says about them."""
-
-import json
-import subprocess
-import sys
-from pathlib import Path
+"""What a run says about the edge and the Sparks together."""
 
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._rollout import Rollout
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._status import Status
-from lab.system import CHECKOUT
-
-PLAY = """
-- hosts: spark
-  gather_facts: false
-  vars: {spark_vllm_edge_hosts: "{{ groups['edge'] }}"}
-  tasks:
-    - {sparkedge.inference.check_settings: {models: required}, register: read}
-    - sparkedge.inference.show: {text: "{{ read.entries | map(attribute=item) | list | to_json }}."}
-      loop: [counts_tokens, orders_by_priority]
-"""
-MODELS = [{"name": "a", "profile": "gpt-oss-20b"}, {"name": "b", "repo": "org/b", "image": "vllm:1", "task": "embed"}]
-LOW = [{"name": "ci", "priority": "Low"}]
-
-
-@pytest.mark.parametrize(
-    ("edge", "expected"),
-    [
-        ({}, ["[false, false].", "[false, false]."]),
-        ({"edge_nginx_usage": "yes", "edge_nginx_clients": json.dumps(LOW)}, ["[true, true].", "[true, false]."]),
-        ({"edge_nginx_clients": [{"name": "ci", "key": "{{ not_at_hand }}"}]}, ["[false, false].", "[false, false]."]),
-    ],
-)
-def test_the_engines_follow_the_edge(tmp_path, edge, expected):
-    inventory = {"spark": {"hosts": {"one": {"spark_vllm_models": MODELS}}}, "edge": {"hosts": {"two": edge}}}
-    (tmp_path / "hosts.json").write_text(json.dumps(inventory))
-    (tmp_path / "play.yml").write_text(PLAY)
-    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", tmp_path / "hosts.json", tmp_path / "play.yml"]
-    done = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300)
-    assert [line for line in done.stdout.splitlines() if line.endswith("].")] == expected, done.stdout + done.stderr
 
 
 def test_status_fails_on_a_certificate_that_is_running_out():

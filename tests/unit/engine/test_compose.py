@@ -1,11 +1,11 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine import release as releases
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
 
 
@@ -47,25 +47,42 @@ def test_no_media_is_fetched_unless_a_domain_is_allowed(make_release):
 def test_a_rank_on_roce_gets_its_devices_and_no_privileges(make_release):
     release = make_release("big-1", group=Group("id", 1, ["192.0.2.1", "192.0.2.2"], ["enp1s0f1np1"]))
     found = service(release, fabric=SimpleNamespace(env={"NCCL_IB_HCA": "rocep1s0f1"}, roce_devices=["rocep1s0f1"]))
-    assert (found["devices"], found["ulimits"]) == (["/dev/infiniband"], {"memlock": -1, "stack": 2**26})
+    assert (found["devices"], found["ulimits"]["memlock"]) == (["/dev/infiniband"], -1)
     assert found["environment"]["NCCL_IB_HCA"] == "rocep1s0f1"
     assert "privileged" not in found
     assert "--headless" in found["command"]
 
 
-def test_only_an_engine_that_counts_tokens_loads_the_meter(make_release):
-    release = make_release("chat-1", env={"PYTHONPATH": "/own"})
-    assert "meter" not in json.dumps(service(release))
-    metered = service(replace(release, entry=replace(release.entry, counts_tokens=True)))
-    assert metered["command"][-4:-2] == ["--middleware", "sparkedge._usage.meter.Meter"]
-    assert metered["environment"]["PYTHONPATH"] == "/opt/meter.zip:/own"
-    mounts = {volume["target"]: volume.get("read_only", False) for volume in metered["volumes"]}
-    assert (mounts["/opt/meter.zip"], mounts[metered["environment"]["SPARKEDGE_USAGE_DIR"]]) == (True, False)
+def test_every_engine_that_serves_loads_the_meter(make_release):
+    found = service(make_release("chat-1"))
+    assert found["command"][-4:-2] == ["--middleware", "sparkedge._usage.meter.Meter"]
+    assert "--scheduling-policy priority" in " ".join(found["command"])
+    mounts = {volume["target"]: volume.get("read_only", False) for volume in found["volumes"]}
+    assert (mounts["/opt/meter.zip"], mounts[found["environment"]["SPARKEDGE_USAGE_DIR"]]) == (True, False)
 
 
-@pytest.mark.parametrize(("version", "ordered"), [("0.32.0+cpu", True), ("0.27.1", False), (None, False)])
-def test_an_engine_orders_by_priority_only_where_no_client_can_raise_its_own(make_release, version, ordered):
-    release = make_release("chat-1")
-    entry, image = replace(release.entry, orders_by_priority=True), replace(release.image, vllm_version=version)
-    command = " ".join(service(replace(release, entry=entry, image=image))["command"])
-    assert ("--scheduling-policy priority" in command) is ordered
+@pytest.mark.parametrize(
+    ("env", "expected"), [({}, "/opt/meter.zip:/image"), ({"PYTHONPATH": "/own"}, "/opt/meter.zip:/own")]
+)
+def test_the_meter_hides_no_other_python_path(make_release, env, expected):
+    compose = render_compose(make_release("chat-1", env=env), Path("/hub"), True, python_path="/image")
+    assert json.loads(compose)["services"]["vllm"]["environment"]["PYTHONPATH"] == expected
+
+
+@pytest.mark.parametrize(
+    ("group", "is_kept"), [(None, True), (Group("id", 0, ["192.0.2.1", "192.0.2.2"], ["eth1"]), False)]
+)
+def test_ranks_start_with_no_tuning_results_and_with_their_other_caches(
+    make_release, monkeypatch, tmp_path, group, is_kept
+):
+    """vllm-project/vllm#57423"""
+    monkeypatch.setattr(releases, "COMPILED", tmp_path / "compiled")
+    release = make_release("big-1", group=group)
+    found = service(release)
+    (mounted,) = (volume["source"] for volume in found["volumes"] if volume["target"] == "/cache")
+    root = Path(found["environment"]["VLLM_CACHE_ROOT"].replace("/cache", mounted))
+    folders = [root / "flashinfer_autotune_cache/0.6.18", root / "torch_compile_cache"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+    release.forget_tuning()
+    assert [folder.exists() for folder in folders] == [is_kept, True]

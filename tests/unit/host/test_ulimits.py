@@ -6,7 +6,8 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._host import u
 
 
 @pytest.mark.parametrize(
-    ("status", "limits", "warnings"), [(0, {"memlock": -1, "stack": 67108864}, 0), (1, {"stack": 67108864}, 1)]
+    ("status", "limits", "warnings"),
+    [(0, {"memlock": -1, "nofile": 1048576, "stack": 67108864}, 0), (1, {"stack": 67108864}, 1)],
 )
 def test_nvidias_limits_are_set_where_the_host_may(monkeypatch, status, limits, warnings):
     monkeypatch.setattr(ulimits, "attempt", lambda *argv: CompletedProcess(argv, status))

@@ -10,10 +10,13 @@ _INTEGERS = (
     " pipeline-parallel-size port seed shutdown-timeout tensor-parallel-size"
 )
 _TEXTS = (
-    "chat-template convert distributed-executor-backend host load-format master-addr quantization reasoning-parser"
-    " runner scheduling-policy tool-call-parser"
+    "attention-backend chat-template convert distributed-executor-backend host load-format master-addr moe-backend"
+    " quantization reasoning-parser runner scheduling-policy tool-call-parser"
 )
-_SWITCHES = "enable-auto-tool-choice enable-prefix-caching enforce-eager headless language-model-only trust-remote-code"
+_SWITCHES = (
+    "async-scheduling enable-auto-tool-choice enable-chunked-prefill enable-prefix-caching enforce-eager headless"
+    " language-model-only trust-remote-code"
+)
 _MAPPINGS = "default-chat-template-kwargs limit-mm-per-prompt override-generation-config speculative-config"
 
 
