@@ -67,7 +67,8 @@ class Ledger:
 
     def report(self) -> dict[str, object]:
         self._settle()
-        return {"format": 1, "tallies": list(self._tallies()), "fault": self.counting_fault or self.saving_fault}
+        fault = self.counting_fault or self.saving_fault
+        return {"format": 1, "tallies": list(self._tallies()), "fault": fault, "counts": not self.counting_fault}
 
     def _settle(self) -> None:
         """Charge what each visit has used since the last time, and forget those that are over."""
