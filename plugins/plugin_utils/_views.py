@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from ._edges import Edges
 from ._plan import Plan
-from ._rollout import Rollout
 from ._run import Preparation
 from ._status import Status
 
 
-class AllViews(Plan, Preparation, Rollout, Status):
+class AllViews(Plan, Preparation, Edges, Status):
     pass
