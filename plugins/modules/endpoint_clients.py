@@ -11,7 +11,8 @@ version_added: 0.1.0
 description:
   - Runs on an edge that the role P(sparkedge.inference.edge_nginx#role) has set up.
   - Sends each model short requests, through the public name, in the shapes that the OpenAI SDK, the Anthropic SDK,
-    Claude Code and Codex CLI use. It returns which were answered, the fix for the others, and each client's settings.
+    Claude Code, Codex CLI and opencode use. It returns which were answered, the fix for the others, and each client's
+    settings.
   - Fails only where a model answers no request at all. No result holds a key.
 author:
   - sparkedge.inference maintainers (@sparkedge)
@@ -94,7 +95,7 @@ def run(module: Any) -> Wire:
     module.no_log_values.clear()
     record, settings = read_edge(Layout(), values)
     module.no_log_values.update(settings.keys_to_mask)
-    return survey(record, settings)
+    return survey(Layout(), record, settings)
 
 
 def main() -> None:

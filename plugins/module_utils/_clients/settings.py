@@ -5,20 +5,46 @@ from __future__ import annotations
 import json
 from shlex import quote
 
-from .shapes import ANTHROPIC, CLAUDE_CODE, CODEX, OPENAI
+from .shapes import ANTHROPIC, CLAUDE_CODE, CODEX, OPENAI, OPENCODE
 
 KEY = "SPARKEDGE_API_KEY"
 AGENT_OUTPUT_TOKENS = 32000
 # An agent's own instructions and tools take 10,000 to 25,000 tokens before the work begins.
 AGENT_CONTEXT_TOKENS = 65536
+_FOLDER = "$HOME/.config/sparkedge"
+# Of Debian and Ubuntu, of Fedora, and of macOS.
+_PUBLIC_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem"
 
 
-def client_settings(client: str, url: str, model: str, context: int | None) -> list[str]:
-    if client == OPENAI:
-        return [f"export OPENAI_BASE_URL={quote(url + '/v1')}", f'export OPENAI_API_KEY="${KEY}"', _pass_model(model)]
-    if client == ANTHROPIC:
-        return [f"export ANTHROPIC_BASE_URL={quote(url)}", f'export ANTHROPIC_API_KEY="${KEY}"', _pass_model(model)]
-    return {CLAUDE_CODE: _claude_code, CODEX: _codex}[client](url, model, context)
+def client_settings(url: str, model: str, context: int | None) -> dict[str, list[str]]:
+    """Lines for a shell, or after a first line that names a file, that file's text."""
+    base, key, pass_model = quote(url + "/v1"), f'"${KEY}"', f"# and pass model={json.dumps(model)}"
+    return {
+        OPENAI: [*_exports(OPENAI_BASE_URL=base, OPENAI_API_KEY=key), pass_model],
+        ANTHROPIC: [*_exports(ANTHROPIC_BASE_URL=quote(url), ANTHROPIC_API_KEY=key), pass_model],
+        CLAUDE_CODE: _claude_code(url, model, context),
+        CODEX: _codex(url, model, context),
+        OPENCODE: _opencode(url, model, context),
+        "aider": [*_exports(OPENAI_API_BASE=base, OPENAI_API_KEY=key), f"aider --model {quote('openai/' + model)}"],
+        "Open WebUI": [
+            *_exports(OPENAI_API_BASE_URL=base, OPENAI_API_KEY=key),
+            "# After its first start, enter the address and the key under Admin Settings, Connections.",
+        ],
+    }
+
+
+def trust_settings(domain: str, authority: str = "") -> list[str]:
+    """Shell lines to trust this certificate, or with none the file ca.pem, beside all that was trusted before."""
+    saved, bundle = f'"{_FOLDER}/{domain}.crt"', f'"{_FOLDER}/bundle.pem"'
+    return [
+        f'mkdir -p "{_FOLDER}"',
+        *([f"cat > {saved} <<'END'", *authority.splitlines(), "END"] if authority else [f"cp ca.pem {saved}"]),
+        # Each of the variables but Node's replaces the public authorities, so the bundle has to hold them.
+        f'cat "{_FOLDER}"/*.crt $(ls {_PUBLIC_AUTHORITIES} 2>/dev/null | head -n 1) > {bundle}',
+        *_exports(
+            **dict.fromkeys(["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"], bundle)
+        ),
+    ]
 
 
 def context_warning(model: str, context: int | None) -> str | None:
@@ -31,8 +57,8 @@ def context_warning(model: str, context: int | None) -> str | None:
     )
 
 
-def _pass_model(model: str) -> str:
-    return f"# and pass model={json.dumps(model)}"
+def _exports(**variables: object) -> list[str]:
+    return [f"export {name}={value}" for name, value in variables.items()]
 
 
 def _output_tokens(context: int) -> int:
@@ -40,12 +66,21 @@ def _output_tokens(context: int) -> int:
 
 
 def _claude_code(url: str, model: str, context: int | None) -> list[str]:
-    lines = [f"export ANTHROPIC_BASE_URL={quote(url)}", f'export ANTHROPIC_AUTH_TOKEN="${KEY}"']
-    lines += [f"export ANTHROPIC_DEFAULT_{tier}_MODEL={quote(model)}" for tier in ("OPUS", "SONNET", "HAIKU")]
-    if context:
-        lines.append(f"export CLAUDE_CODE_MAX_CONTEXT_TOKENS={context}")
-        lines.append(f"export CLAUDE_CODE_MAX_OUTPUT_TOKENS={_output_tokens(context)}")
-    return lines
+    return _exports(
+        ANTHROPIC_BASE_URL=quote(url),
+        ANTHROPIC_AUTH_TOKEN=f'"${KEY}"',
+        **{f"ANTHROPIC_DEFAULT_{tier}_MODEL": quote(model) for tier in ("FABLE", "OPUS", "SONNET", "HAIKU")},
+        # vLLM 0.21 refuses a later system turn, and a newer one moves it to the front, which spoils the prefix cache.
+        # Chat templates know other levels of effort than Claude's, and nothing of its references to tools.
+        CLAUDE_CODE_MODEL_CAPABILITIES="-mid_conv_system,-effort",
+        CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS=1,
+        CLAUDE_CODE_DISABLE_1M_CONTEXT=1,
+        **(
+            {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": context, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": _output_tokens(context)}
+            if context
+            else {}
+        ),
+    )
 
 
 def _codex(url: str, model: str, context: int | None) -> list[str]:
@@ -54,9 +89,20 @@ def _codex(url: str, model: str, context: int | None) -> list[str]:
         f"model = {json.dumps(model)}",
         'model_provider = "sparkedge"',
         *([f"model_context_window = {context}"] if context else []),
+        'web_search = "disabled"',
         "[model_providers.sparkedge]",
         'name = "sparkedge"',
         f"base_url = {json.dumps(url + '/v1')}",
         f'env_key = "{KEY}"',
         'wire_api = "responses"',
     ]
+
+
+def _opencode(url: str, model: str, context: int | None) -> list[str]:
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": f"{url}/v1", "apiKey": f"{{env:{KEY}}}"},
+        "models": {model: {"limit": {"context": context, "output": _output_tokens(context)}} if context else {}},
+    }
+    text = json.dumps({"model": f"sparkedge/{model}", "provider": {"sparkedge": provider}}, indent=2)
+    return ["// ~/.config/opencode/opencode.json", *text.splitlines()]

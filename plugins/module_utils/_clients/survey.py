@@ -5,17 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-from .._edge.keys import Keyring, with_keys
+from .._edge.authority import for_clients
 from .._edge.layout import Layout, Record
 from .._edge.network import resolve
-from .._edge.probe import Site, is_on_the_wire
-from .._edge.settings import Backend, Settings
+from .._edge.probe import Site, engines, is_on_the_wire
+from .._edge.settings import LOCAL, Backend, Settings
 from .._edge.variables import parse
 from .._errors import SparkedgeError
-from .._http import Endpoint
 from .._model.task import TASKS
 from .._model.wire import Wire
-from .settings import KEY
+from .settings import KEY, trust_settings
 from .trial import describe, try_model
 
 ANSWER_SECONDS = 120
@@ -28,15 +27,21 @@ def read_edge(layout: Layout, values: Wire) -> tuple[Record, Settings]:
         raise SparkedgeError("This host serves no endpoint yet. Run site.yml first.")
     # Only the back ends and the keys are used, so the other settings are those that rule nothing out.
     settings = parse({**values, "domain": record.domain, "tls": "local", "usage": True})
-    return record, replace(settings, named_clients=with_keys(settings.named_clients, Keyring.of(record), ()))
+    return record, replace(settings, named_clients=record.options.named_clients) if record.options else settings
 
 
-def survey(record: Record, settings: Settings) -> Wire:
+def survey(layout: Layout, record: Record, settings: Settings) -> Wire:
     if not settings.backends:
         raise SparkedgeError("No model is deployed behind this edge. Run site.yml first.")
     # Many routers do not loop back. Then the edge's own address stands for the public one.
     address = next((public for public in resolve(record.domain)[:2] if is_on_the_wire(record, public)), "")
     trials, lines = [], [f"Put your key in {KEY}. The settings below refer to it.", ""]
+    if record.options and record.options.tls_mode == LOCAL:
+        lines += [
+            "Have each client trust the edge's authority:",
+            *trust_settings(record.domain, for_clients(layout)),
+            "",
+        ]
     for backend in settings.backends:
         allowed = [client for client in settings.clients if not client.models or backend.name in client.models]
         if not allowed:
@@ -44,7 +49,7 @@ def survey(record: Record, settings: Settings) -> Wire:
             continue
         client = min(allowed, key=lambda each: bool(each.requests_per_minute))
         site = Site.of(record, address, client.key, ANSWER_SECONDS)
-        trials.append(try_model(site, backend.name, TASKS[backend.task], _context(backend, settings.engine_key)))
+        trials.append(try_model(site, backend.name, TASKS[backend.task], context_of(record, backend)))
         lines += describe(trials[-1])
     models = [trial.to_wire() for trial in trials]
     result = {"url": record.url, "models": models, "report": "\n".join(lines).strip()}
@@ -53,10 +58,11 @@ def survey(record: Record, settings: Settings) -> Wire:
     return result
 
 
-def _context(backend: Backend, engine_key: str) -> int | None:
-    """From an engine, because an edge that routes between models answers /v1/models itself."""
-    for host, port in backend.servers:
-        engine = Endpoint(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", engine_key, timeout=5)
+def context_of(record: Record, backend: Backend) -> int | None:
+    """As the edge was told, or else from an engine: an edge that routes between models answers /v1/models itself."""
+    if backend.max_model_len:
+        return backend.max_model_len
+    for _, engine in engines(record, [each for each in record.backends if each.name == backend.name]):
         with suppress(SparkedgeError, LookupError, TypeError):
             return int(engine.expect("/v1/models").json()["data"][0]["max_model_len"])
     return None

@@ -58,7 +58,7 @@ def try_model(endpoint: Endpoint, model: str, task: Task, context: int | None) -
     outcomes: dict[str, dict[str, Failure | None]] = {}
     for shape in shapes_for(task):
         outcomes.setdefault(shape.client, {})[shape.name] = _try_shape(endpoint, model, shape)
-    settings = {client: client_settings(client, endpoint.url, model, context) for client in outcomes}
+    settings = client_settings(endpoint.url, model, context)
     return Trial(model, context, context_warning(model, context) if task.generates else None, outcomes, settings)
 
 

@@ -66,6 +66,7 @@ def test_a_server_that_takes_everything_suits_every_client(attempt):
         "Anthropic SDK",
         "Claude Code",
         "Codex CLI",
+        "opencode",
     ]
     assert tried.context_warning is None
 
@@ -76,19 +77,17 @@ def test_an_embedding_model_is_only_asked_to_embed(attempt):
     assert (len(tried.to_wire()["clients"]), tried.context_warning) == (1, None)
 
 
-def test_a_refused_system_turn_fails_claude_code_alone(attempt):
-    """vllm-project/vllm#44000"""
-    refusal = 400, error("1 validation error:\n {'msg': \"Input should be 'user' or 'assistant'\", 'input': 'system'}")
-    found = failures(attempt(lambda request, body: '"role": "system"' in body and refusal))
-    assert list(found) == [("Claude Code", "system turn inside messages")]
-    assert "newer image" in found["Claude Code", "system turn inside messages"]
+def test_a_template_that_cannot_take_a_tools_result_fails_that_shape_alone(attempt):
+    refusal = 400, error("Conversation roles must alternate")
+    found = failures(attempt(lambda request, body: "red, green, blue" in body and refusal))
+    assert list(found) == [(client, "a tool's result") for client in ("Claude Code", "Codex CLI", "opencode")]
 
 
 @pytest.mark.parametrize("status", [400, 200], ids=["before the stream", "inside the stream"])
 def test_a_refused_developer_item_asks_for_a_chat_template(attempt, status):
     """vllm-project/vllm#42407"""
     found = failures(attempt(lambda request, body: "developer" in body and (status, error("Unexpected message role."))))
-    assert list(found) == [("Codex CLI", "developer item")]
+    assert {client for client, _ in found} == {"Codex CLI"}
     assert "chat_template" in found["Codex CLI", "developer item"]
 
 

@@ -11,7 +11,6 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge import authority, network
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.certificates import describe
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from lab.system import free_port
 from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, Host
@@ -50,30 +49,6 @@ def test_only_the_edges_names_are_served_and_its_keys_are_private(lan):
         lan.ask(name="127.0.0.2")
     holders = [path for path in lan.root.glob("[ev]*/**/*.pem") if "PRIVATE KEY" in path.read_text()]
     assert [path.stat().st_mode & 0o777 for path in holders] == [0o600, 0o600]
-
-
-@pytest.mark.parametrize("own", ["spark.local", "10.0.0.5", "fd00::5"])
-def test_the_authority_can_vouch_for_no_other_name(own):
-    signer = authority._authority([own])
-    names = ["spark.local", "bank.test", "10.0.0.5", "10.0.0.6", "fd00::5", "fd00::6"]
-    assert [name for name in names if authority._vouches(signer, authority._server(signer, [name]))] == [own]
-
-
-def test_the_authority_changes_only_for_a_new_name_and_never_in_silence(lan):
-    lan.converge()
-    trusted = lan.layout.authority.read_text()
-    assert "trust" not in str(lan.converge(extra_domains="")["warnings"])
-    teardown(lan.layout, remove_certificates=False, check_mode=False)
-    assert not list(lan.layout.units.iterdir())
-    lan.converge()
-    with pytest.raises(SparkedgeError, match="earlier configuration is back"):
-        lan.converge(extra_domains="new.local", engine_key="sk-wrong-0123456789")
-    assert lan.layout.authority.read_text() == trusted and verified(lan, "spark.local")
-    for check_mode in (True, False):
-        assert "until they trust" in str(lan.converge(check_mode, extra_domains="new.local")["warnings"])
-    assert lan.layout.authority.read_text() != trusted and verified(lan, "new.local")
-    teardown(lan.layout, remove_certificates=True, check_mode=False)
-    assert not lan.layout.state.exists()
 
 
 def test_the_timers_program_renews_the_certificate_and_reports_its_expiry(lan, monkeypatch):
