@@ -10,12 +10,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
 from . import __version__, answers
+from .dialects import DIALECTS
 from .faults import Faults
 
 _METRICS = ("num_requests_running", "num_requests_waiting", "generation_tokens_total", "prompt_tokens_total")
-_INFERENCE = ("/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/invocations")
+_INFERENCE = ("/v1/chat/completions", "/v1/completions", "/v1/embeddings", "/invocations", *DIALECTS)
 _KEEP_ALIVE_SECONDS = 5
 # With the collection's class loaded, every other route asks for the key, and there is one for the token counts.
 _OPEN = ("/health", "/metrics", "/version", "/ping", "/load")
@@ -29,7 +31,7 @@ class Server(ThreadingHTTPServer):
         super().__init__((args.host, args.port), _Handler)
         self.names: list[str] = args.served_model_name or [args.model_tag]
         self.max_model_len: int = args.max_model_len
-        self.has_middleware = bool(vars(args).get("middleware"))
+        self.has_middleware = bool(args.middleware)
         self.key = key
         self.faults = faults
         self._counts: Counter[str] = Counter()
@@ -90,6 +92,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self._read_body()
         if not self._authorized():
             return
+        self.path = self.path.partition("?")[0]
         if self.path not in _INFERENCE:
             self._send_json(404, {"detail": "Not Found"})
             return
@@ -108,18 +111,23 @@ class _Handler(BaseHTTPRequestHandler):
             return
         model = self.server.names[0]
         self.server.faults.before_answer()
-        if "input" in request:
+        dialect = DIALECTS.get(self.path)
+        if "input" in request and not dialect:
             self.server.faults.before_token()
             self.server.count("prompt_tokens_total", answers.count_tokens(request["input"]))
             self._send_json(200, answers.embeddings(request, model, self.server.faults))
             return
-        generation = answers.Generation(request, model, self.server.faults)
+        generation = answers.Generation(dialect.as_chat(request) if dialect else request, model, self.server.faults)
         if generation.prompt_tokens + generation.tokens > self.server.max_model_len:
             raise ValueError(f"This model's maximum context length is {self.server.max_model_len} tokens.")
-        if request.get("stream"):
-            self._stream(generation.chunks(self._words(generation)))
+        words = self._words(generation)
+        if not request.get("stream"):
+            self._send_json(200, dialect.whole(generation, words) if dialect else generation.whole(words))
+        elif dialect:
+            events = dialect.events(generation, words)
+            self._stream(f"event: {event['type']}\ndata: {json.dumps(event)}" for event in events)
         else:
-            self._send_json(200, generation.whole(self._words(generation)))
+            self._stream(f"data: {each}" for each in chain(map(json.dumps, generation.chunks(words)), ["[DONE]"]))
 
     def _words(self, generation: answers.Generation) -> Iterator[str]:
         for number, word in enumerate(generation.words):
@@ -156,14 +164,13 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(text.encode())
 
-    def _stream(self, chunks: Iterable[answers.Json]) -> None:
+    def _stream(self, events: Iterable[str]) -> None:
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream; charset=utf-8")
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for chunk in chunks:
-            self._write_chunk(f"data: {json.dumps(chunk)}\n\n")
-        self._write_chunk("data: [DONE]\n\n")
+        for event in events:
+            self._write_chunk(f"{event}\n\n")
         self._write_chunk("")
 
     def _write_chunk(self, text: str) -> None:
