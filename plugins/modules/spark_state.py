@@ -44,6 +44,10 @@ options:
     elements: str
     default: []
     version_added: 0.2.0
+  edges:
+    description: For the role's own steps. With O(lock=release), the edges to remember.
+    type: list
+    elements: str
   has_succeeded:
     description: With O(lock=release), whether the run has brought the fleet to the deployment that it began.
     type: bool
@@ -109,6 +113,10 @@ locked_by:
   description: The run that has the lock. Nothing else is returned then.
   returned: with O(lock), where another run has it
   type: str
+edges:
+  description: For the role's own steps. The edges that this host remembers, and whether it has an edge's files itself.
+  returned: success
+  type: dict
 gpu:
   description: The GPU's name, driver, memory and clocks. V(null) where no driver answers.
   returned: success
@@ -151,6 +159,7 @@ def main() -> None:
             "take_over": {"type": "str"},
             "lock": {"type": "str", "choices": ["take", "watch", "release"]},
             "dead_runs": {"type": "list", "elements": "str", "default": []},
+            "edges": {"type": "list", "elements": "str"},
             "has_succeeded": {"type": "bool", "default": False},
             "wait": {"type": "int"},
         },

@@ -37,6 +37,7 @@ from .._model.wire import Wire
 from .._paths import STATE
 from .._systemd import is_running
 from .._weights.source import absolute_path
+from .edges import keep_edges, known_edges
 from .routes import own_addresses
 
 INCIDENT_DAYS = 7
@@ -47,6 +48,7 @@ def describe(params: Wire, check_mode: bool) -> Wire:
     if params["lock"] == "release":
         if params["has_succeeded"]:
             keep_history(load_history().ended())
+        keep_edges(params["edges"])
         _run_lock.release()
         return {}
     if params["lock"] == "watch":
@@ -79,6 +81,7 @@ def describe(params: Wire, check_mode: bool) -> Wire:
         "history": load_history().to_wire(),
         "last_good": state.last_good,
         "earlier": state.earlier(),
+        "edges": known_edges(),
         "gpu": asdict(gpu) if gpu else None,
     }
     key = read_key() if params["reveal_key"] or params["examine"] else ""

@@ -3,6 +3,7 @@
   sparkedge.inference.spark_state:
     lock: release
     has_succeeded: "{{ lookup('sparkedge.inference.fleet', 'has_succeeded') }}"
+    edges: "{{ __spark_vllm_edges_to_remember | default(omit) }}"
   delegate_to: "{{ item }}"
   loop: "{{ lookup('sparkedge.inference.fleet', 'locked_hosts') }}"
   run_once: true
