@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .._copies import COPIES, read_sound
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._model.entry import Entry
@@ -109,7 +110,12 @@ def engine_of(release_id: str) -> str:
 
 
 def find_release(release_id: str) -> Release | None:
-    document = read_document(RELEASES / release_id / "release.json")
+    files = (folder / release_id / "release.json" for folder in (RELEASES, RELEASES / COPIES))
+    return next(filter(None, (read_sound(file, read_release) for file in files)), None)
+
+
+def read_release(file: Path) -> Release | None:
+    document = read_document(file)
     return None if document is None else parse_release(document)
 
 
