@@ -1,7 +1,7 @@
 # docs/contributing.md says what each target needs and how long it takes.
 
 # Of these `make test` runs only the tests that are marked `core`, if there are any. `make test-all` runs them whole.
-SLOW_SCENARIOS := answers cluster edge faults fleet models on_demand shipped soak team
+SLOW_SCENARIOS := agents answers cluster edge faults fleet identity models on_demand replicas shipped soak team
 
 # The distribution's build is a fifth faster than one from pyenv, and the tests spend most of their time in Python.
 PYTHON ?= /usr/bin/python3

@@ -15,7 +15,15 @@ def report(play):
 
 def test_clients_are_reported_shape_by_shape(report):
     """vllm-project/vllm#44000, vllm-project/vllm#42407"""
-    for shape in ("chat", "streamed chat", "responses", "messages", "system turn inside messages", "developer item"):
+    for shape in (
+        "chat",
+        "streamed chat",
+        "responses",
+        "messages",
+        "system prompt",
+        "blocks of text",
+        "developer item",
+    ):
         assert f" ok {shape} " in report.text
     # The lab's model has no tool-call parser.
     assert "FAILED tools: 400" in report.text
