@@ -1,4 +1,4 @@
-"""Values that a newer vLLM refuses, and that reach an older one's GPU kernels or scheduler and can kill it."""
+"""Values that a newer vLLM refuses, and that can kill an older one or make it run a client's code."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 TOKEN_LISTS = ("stop_token_ids", "allowed_token_ids", "logprob_token_ids")
 PROMPTS = ("prompt", "input")
+CODE = {"mm_processor_kwargs": "code_revision", "chat_template_kwargs": "chat_template"}
 FACTORS = ("temperature", "repetition_penalty")
 
 
@@ -23,13 +24,13 @@ def find_hazard(body: bytes, vocabulary: float) -> str:
 
 
 def _hazards(request: Mapping[str, Any], vocabulary: float) -> Iterator[str]:
-    for name in TOKEN_LISTS:
-        if not all(0 <= _number(token) < vocabulary for token in _listed(request.get(name))):
+    for name in (*TOKEN_LISTS, *PROMPTS):
+        items = [item for item in _listed(request.get(name)) if name in TOKEN_LISTS or not isinstance(item, str)]
+        if not all(0 <= _number(token) < vocabulary for item in items for token in _listed(item) or [item]):
             yield f"{name} holds a token that this model lacks. Its IDs are from 0 to {vocabulary - 1}."
-    for name in PROMPTS:
-        for item in _listed(request.get(name)):
-            if not isinstance(item, str) and any(_number(token) < 0 for token in _listed(item) or [item]):
-                yield f"{name} holds a negative token ID."
+    for name, option in CODE.items():
+        if isinstance(request.get(name), dict) and option in request[name]:
+            yield f"{name} must not hold {option}. Only the owner of the endpoint sets that."
     for name in FACTORS:
         if not math.isfinite(_number(request.get(name))):
             yield f"{name} must be a finite number."

@@ -89,7 +89,7 @@ class Meter:
             return result
 
         processor.add_request, self.ledger.processor = add_and_note, processor
-        self.vocabulary = engine.model_config.get_vocab_size()
+        self.vocabulary = engine.model_config.get_vocab_size() or math.inf
 
 
 async def _read_ahead(receive: Receive) -> tuple[bytes, Receive]:

@@ -81,6 +81,9 @@ def test_monitoring_needs_no_key(engine, path):
         b'{"allowed_token_ids": [100]}',
         b'{"logprob_token_ids": [100]}',
         b'{"prompt": [1, -7]}',
+        b'{"prompt": [100]}',
+        b'{"mm_processor_kwargs": {"code_revision": "other"}}',
+        b'{"chat_template_kwargs": {"chat_template": "{{ 1 }}"}}',
         b'{"input": [[1], [2, -7]]}',
         b'{"temperature": NaN}',
         b'{"repetition_penalty": "inf"}',
@@ -101,6 +104,7 @@ def test_a_request_that_would_kill_an_older_engine_gets_400(engine, body):
     [
         b'{"min_tokens": 1, "stop_token_ids": [0, 99], "temperature": 0.7, "structured_outputs": {"json": {}}}',
         b'{"prompt": ["-1"], "input": [{"role": "user"}], "temperature": null, "stop_token_ids": null}',
+        b'{"chat_template_kwargs": {"enable_thinking": false}, "prompt": [[0, 99]]}',
         b"[]",
         b"--boundary\r\n\xff\xfe",
         b"[" * 100_000,
