@@ -14,6 +14,8 @@ from .syntax import block, exactly, lookup, quoted
 # Bodies that may go to disk, by their most MB. A body of unknown length counts as the largest that is allowed.
 UPLOAD_SIZES = {"small": 1, "medium": 10, "large": math.inf}
 UPLOAD_PATTERNS = {r"~^\d{6} ": "small", r"~^\d{7} ": "medium", r"~^(\d{8}| \S|  P)": "large"}
+# nginx divides a zone by pages, and ARM kernels may have pages of 64 KB.
+ZONE_SIZE = "2048k"
 
 
 def key_maps(settings: Settings) -> Iterable[str]:
@@ -33,9 +35,8 @@ def client_maps(settings: Settings, model: str) -> Iterable[str]:
     if expiring := [client for client in clients if client.expires]:
         patterns = [exactly(f"{each.name} ").removesuffix(r"\z") + _at_least(each.expires) for each in expiring]
         yield lookup('"$sparkedge_client $msec"', "$sparkedge_expired", dict.fromkeys(patterns, "1"))
-    if settings.has_priorities:
-        ranks = {exactly(each.name): str(PRIORITIES[each.priority]) for each in clients if PRIORITIES[each.priority]}
-        yield lookup("$sparkedge_client", "$sparkedge_priority", ranks, default="0")
+    ranks = {exactly(each.name): str(PRIORITIES[each.priority]) for each in clients if PRIORITIES[each.priority]}
+    yield lookup("$sparkedge_client", "$sparkedge_priority", ranks, default="0")
     if settings.usage:
         yield lookup("$sparkedge_payer", "$sparkedge_account", {"~.": f"{model} $sparkedge_payer"})
     if any(client.tokens_per_day for client in clients):
@@ -52,10 +53,9 @@ def flag_name(day_of_month: str, client: str) -> str:
 
 def engine_headers(settings: Settings) -> Iterable[str]:
     """Each replaces a client's own header of that name. vLLM prefers the first to a `priority` in the body."""
-    if settings.has_priorities:
-        yield "proxy_set_header X-Vllm-Priority $sparkedge_priority;"
-    if settings.usage:
-        yield f'proxy_set_header {ACCOUNT_HEADER} $sparkedge_account;\nproxy_set_header {PROBE_HEADER} "";'
+    yield "proxy_set_header X-Vllm-Priority $sparkedge_priority;"
+    yield f'proxy_set_header {ACCOUNT_HEADER} "{"$sparkedge_account" if settings.usage else ""}";'
+    yield f'proxy_set_header {PROBE_HEADER} "";'
 
 
 def limit_zones(settings: Settings) -> Iterable[str]:
@@ -63,16 +63,16 @@ def limit_zones(settings: Settings) -> Iterable[str]:
     for rate in rates:
         names = {exactly(each.name): each.name for each in settings.named_clients if each.requests_per_minute == rate}
         yield lookup("$sparkedge_client", f"$sparkedge_rate_{rate}", names)
-        yield f"limit_req_zone $sparkedge_rate_{rate} zone=sparkedge_rate_{rate}:256k rate={rate}r/m;"
+        yield f"limit_req_zone $sparkedge_rate_{rate} zone=sparkedge_rate_{rate}:{ZONE_SIZE} rate={rate}r/m;"
     for count in streams:
         names = {exactly(each.name): each.name for each in settings.named_clients if each.max_streams == count}
         yield lookup("$sparkedge_client", f"$sparkedge_streams_{count}", names)
-        yield f"limit_conn_zone $sparkedge_streams_{count} zone=sparkedge_streams_{count}:256k;"
+        yield f"limit_conn_zone $sparkedge_streams_{count} zone=sparkedge_streams_{count}:{ZONE_SIZE};"
     if _shares_disk(settings):
         yield lookup('"$content_length $http_transfer_encoding $request_method"', "$sparkedge_upload", UPLOAD_PATTERNS)
         for size in UPLOAD_SIZES:
             yield lookup("$sparkedge_upload", f"$sparkedge_upload_{size}", {size: "$sparkedge_client"})
-            yield f"limit_conn_zone $sparkedge_upload_{size} zone=sparkedge_upload_{size}:256k;"
+            yield f"limit_conn_zone $sparkedge_upload_{size} zone=sparkedge_upload_{size}:{ZONE_SIZE};"
     waits = {
         exactly(f"429 REJECTED {client.name}"): str(math.ceil(60 / client.requests_per_minute))
         for client in settings.named_clients

@@ -32,11 +32,15 @@ def _with_former(client: Client, before: Client, settings: Settings, live: Recor
     listed = set(client.models)
     had = set(before.models or (name for backend in live.backends for name in backend.models))
     is_under_way = settings.phase != SETTLED or settings.is_rollback
+    awaits_one = not listed <= served | set(settings.disabled_models)
     former = set(before.former_models)
-    if settings.phase == EXPAND:
-        former = had | former if settings.is_rollback else had
+    if settings.phase == EXPAND and settings.is_rollback:
+        former |= had
+    elif settings.phase == EXPAND:
+        # What a limit merely drops must not stay for as long as an unrelated model is awaited.
+        former = former if awaits_one and listed < had - former else had
     elif not is_under_way and listed != had - former:  # The limit itself has changed, and takes effect at once.
         former = had - served
     kept = tuple(sorted(former - listed))
-    needs_them = is_under_way or not listed <= served
+    needs_them = is_under_way or awaits_one
     return replace(client, models=client.models + kept if needs_them else client.models, former_models=kept)

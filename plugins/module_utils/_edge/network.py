@@ -15,6 +15,11 @@ from .._process import attempt
 
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _LISTENING = "0A"
+# Listed, since Python's own idea of a private address changes with its version. The last two are VPNs', as Tailscale's.
+_INTRANETS = (
+    *("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "::1", "fc00::/7", "fe80::/9"),
+    *("100.64.0.0/10", "198.18.0.0/15"),
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,13 @@ def is_address(name: str) -> bool:
     with suppress(ValueError):
         return bool(ipaddress.ip_address(name))
     return False
+
+
+def is_public(address: str) -> bool:
+    """Whether what is sent to it may cross the internet. This host's own address is never so."""
+    parsed = ipaddress.ip_address(address)
+    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
+    return not (any(parsed in ipaddress.ip_network(network) for network in _INTRANETS) or can_bind(str(parsed)))
 
 
 def bracketed(host: str) -> str:
@@ -115,15 +127,25 @@ def resolve(host: str) -> list[str]:
     return sorted({each for each in found if not each.startswith("fe80:")}, key=lambda each: (":" in each, each))
 
 
-def pin(hosts: Iterable[str], earlier: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+def pin(
+    hosts: Iterable[str], earlier: Mapping[str, str], allows_public: bool = True
+) -> tuple[dict[str, str], list[str]]:
     """An address for each host, so that nginx starts with no resolver, and warnings."""
     pins, warnings = {}, []
     for host in sorted(set(hosts)):
         found = resolve(host)
+        found = [address for address in found if allows_public or not is_public(address)] or found
         if host in earlier and not found:
             warnings.append(f"{host} does not resolve on the edge now, so it stays pinned to {earlier[host]}.")
         elif not found:
             mdns = " install libnss-mdns," if host.endswith(".local") else ""
             raise SparkedgeError(f"The edge cannot resolve {host}. Add it to /etc/hosts,{mdns} or give its IP address.")
         pins[host] = earlier[host] if not found or earlier.get(host) in found else found[0]
+        if not allows_public and is_public(pins[host]):
+            named = host if host == pins[host] else f"{host} resolves to {pins[host]}, which"
+            raise SparkedgeError(
+                f"{named} is a public address, and the edge would send prompts and the engine's key to it as plain "
+                "HTTP. Give the engine's address on a LAN or VPN. If the way to it is private all the same, set "
+                "edge_nginx_allow_public_engines: true."
+            )
     return pins, warnings

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .admission import admit, client_maps, engine_headers, key_maps, limit_zones
+from .admission import ZONE_SIZE, admit, client_maps, engine_headers, key_maps, limit_zones
 from .engines import engine_locations, key_headers, key_variables, wake_headers
 from .error_pages import error_pages
 from .layout import MARKER, OPTIONS_NAME
@@ -102,7 +102,7 @@ def _upstreams(settings: Settings, pins: Mapping[str, str]) -> Iterable[str]:
         yield block(
             f"upstream {_upstream_name(index)}",
             f"# {backend.name}",
-            f"zone sparkedge_model_{index + 1} 256k;",
+            f"zone sparkedge_model_{index + 1} {ZONE_SIZE};",
             "" if settings.replica_affinity else "least_conn;",
             *servers(backend),
             # nginx forgives a server only when a request to it has ended, and gives 503 until then if no other is up.
@@ -263,8 +263,10 @@ def _proxying(settings: Settings) -> list[str]:
         *key_headers(settings),
         "proxy_set_header Host $host;",
         "proxy_set_header X-Real-IP $remote_addr;",
-        "proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;",
+        "proxy_set_header X-Forwarded-For $remote_addr;",
         "proxy_set_header X-Forwarded-Proto $scheme;",
+        'proxy_set_header X-Forwarded-Host "";',
+        'proxy_set_header Forwarded "";',
         'proxy_set_header X-Api-Key "";',
         # vLLM would allow every origin.
         'proxy_set_header Origin "";',

@@ -8,7 +8,7 @@ from pathlib import Path
 from .._errors import SparkedgeError
 from .._metrics import gauge
 from .._nginx.tree import load
-from .._usage.totals import TOKEN_KINDS, today
+from .._usage.totals import TOKEN_KINDS
 from . import authority, probe, usage
 from .certificates import describe
 from .layout import Layout, Record
@@ -64,7 +64,7 @@ def tend_usage(layout: Layout) -> None:
         return
     usage.collect(layout, record)
     if record.options.metrics_dir:
-        rows = [({"client": row.client, "model": row.model}, row) for row in usage.totals(layout, today(), today())]
+        rows = [({"client": row.client, "model": row.model}, row) for row in usage.rows_of_today(layout)]
         requests = [(labels, row.requests) for labels, row in rows]
         tokens = [
             ({**labels, "kind": kind}, getattr(row, f"{kind}_tokens")) for labels, row in rows for kind in TOKEN_KINDS

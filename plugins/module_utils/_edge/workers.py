@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from pathlib import Path
 
 from .._errors import SparkedgeError
 from .._nginx.tree import Tree
+from .._process import attempt
 from .transaction import File, read
+
+OWN_CONNECTIONS = 8192
+USUAL_OPEN_FILES = 1024
+
+
+def default_connections(config: Path, has_other_sites: bool) -> int:
+    """An nginx that is as its package left it, and serves no other site, is ours to size. Any other is left alone."""
+    if has_other_sites or not isinstance(file := read(config), File):
+        return 0
+    digest = hashlib.md5(file.text.encode(errors="surrogateescape"), usedforsecurity=False).hexdigest()
+    shipped = attempt("dpkg-query", "--show", "--showformat=${Conffiles}\n", "nginx-common", "nginx").stdout
+    return OWN_CONNECTIONS if f"{config} {digest}" in shipped else 0
 
 
 def raised_limits(tree: Tree, config: Path, connections: int) -> dict[Path, File]:
@@ -27,7 +41,7 @@ def raised_limits(tree: Tree, config: Path, connections: int) -> dict[Path, File
     # Beside its connections a worker has logs and request bodies open.
     for path, wanted, insertion in (
         (("events", "worker_connections"), connections, "events {{\n\t{}"),
-        (("worker_rlimit_nofile",), 2 * connections, "{}\n\nevents {{"),
+        (("worker_rlimit_nofile",), max(2 * connections, USUAL_OPEN_FILES), "{}\n\nevents {{"),
     ):
         line = f"{path[-1]} {wanted};"
         current = next(iter(tree.find(*path)), None)

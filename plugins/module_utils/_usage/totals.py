@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,15 +50,16 @@ class Tally:
     @classmethod
     def from_wire(cls, document: Mapping[str, Any]) -> Tally:
         """Checked, since its text goes into a file name, metrics and a spreadsheet, and an engine runs others' code."""
-        tally = cls(document["day"], document["process"], tuple(Row(**row) for row in document["rows"]))
-        if not re.fullmatch(r"\d{4}-\d\d-\d\d\.[0-9a-f]+\.json", tally.file_name) or not all(
-            row.day == tally.day
-            and re.fullmatch(ACCOUNT, f"{row.model} {row.client}", re.ASCII)
-            and all(type(count) is int and count >= 0 for count in row.counts)
-            for row in tally.rows
-        ):
-            raise SparkedgeError("A record of token counts is damaged.")
-        return tally
+        with suppress(LookupError, TypeError):
+            tally = cls(document["day"], document["process"], tuple(Row(**row) for row in document["rows"]))
+            if re.fullmatch(r"\d{4}-\d\d-\d\d\.[0-9a-f]+\.json", tally.file_name) and all(
+                row.day == tally.day
+                and re.fullmatch(ACCOUNT, row.model + " " + row.client, re.ASCII)
+                and all(type(count) is int and count >= 0 for count in row.counts)
+                for row in tally.rows
+            ):
+                return tally
+        raise SparkedgeError("A record of token counts is damaged.")
 
     @property
     def file_name(self) -> str:

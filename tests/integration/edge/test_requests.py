@@ -35,6 +35,19 @@ def test_the_engine_gets_its_own_key_and_the_forwarded_headers(edge):
     assert ALICE["key"] not in str(headers)
 
 
+def test_no_claim_of_a_client_reaches_the_engine(edge):
+    forged = {
+        "X-Forwarded-For": "192.0.2.7",
+        "X-Real-IP": "192.0.2.7",
+        "Forwarded": "for=192.0.2.7",
+        "X-Forwarded-Host": "other.test",
+        "X-Sparkedge-Account": "chat bob",
+        "X-Vllm-Priority": "-100",
+    }
+    headers = edge.ask(body={}, key=ALICE["key"], headers=forged).json()["headers"]
+    assert [headers.get(name) for name in forged] == ["127.0.0.1", "127.0.0.1", None, None, None, "0"]
+
+
 def test_the_key_is_accepted_in_x_api_key(edge):
     """vllm-project/vllm#51572"""
     assert edge.ask("/v1/messages", {}, key="", headers={"x-api-key": ALICE["key"]}).status == 200

@@ -111,3 +111,17 @@ def test_the_status_asks_every_name(host):
     found = status(host.layout)
     assert not found["serving"]
     assert [problem.split()[0] for problem in found["problems"]] == ["default"]
+
+
+@pytest.mark.parametrize(
+    ("before", "disabled"),
+    [(["a", "b", "off"], ["off"]), (["a", "b"], ["off"]), (["a", "b", "off"], [])],
+    ids=["disabled", "disabled and new to the key", "rolled back"],
+)
+@pytest.mark.parametrize("steps", [[{"keys_only": True}], [{"phase": "expand"}, {}]], ids=["keys", "site"])
+def test_a_model_that_is_not_served_keeps_no_other_on_a_key(host, before, disabled, steps):
+    host.values.update(backends=[route("a", host.engine), route("b", host.engine)], disabled_models=disabled)
+    host.converge(clients=[{**BOB, "models": before}], is_rollback=not disabled)
+    for step in steps:
+        host.converge(clients=[{**BOB, "models": ["a", "off"]}], **step)
+    assert [host.ask(body={"model": name}, key=BOB["key"]).status for name in "ab"] == [200, 404]

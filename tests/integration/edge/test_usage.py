@@ -10,9 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import report
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import problems, report
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import (
     FOLDER_VARIABLE,
@@ -157,8 +158,63 @@ def test_a_meter_that_cannot_write_costs_no_request_and_says_so(team):
     assert status(team.layout)["problems"] == []
 
 
-@pytest.mark.parametrize("answer", [(404, b"{}"), (200, b'{"tallies": [{"day": "../x", "process": "0", "rows": []}]}')])
-def test_an_engine_that_does_not_count_is_named(team, answer):
-    team.engine.answer = lambda path, headers, body: answer if path == ROUTE else (200, b"{}")
-    assert "The engine of chat does not count tokens" in str(team.converge()["warnings"])
-    assert not team.layout.usage.exists()
+def answering(team, status, text):
+    team.engine.answer = lambda path, headers, body: (status, text) if path == ROUTE else (200, b"{}")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [(404, b"{}"), (401, b""), (200, b"<html>"), (200, b"[]"), (200, b'{"tallies":[],"counts":false,"fault":"x"}')],
+)
+def test_an_engine_that_cannot_count_is_a_fault_only_where_a_budget_depends_on_it(team, answer):
+    answering(team, *answer)
+    assert (team.converge()["warnings"], status(team.layout)["problems"]) == ([], [])
+    assert "The engine of chat does not count" in str(report(team.layout, None, None)["warnings"])
+    assert "tokens_per_day depends" in str(team.converge(clients=[{**BOB, "tokens_per_day": 5}])["warnings"])
+    assert "tokens_per_day depends" in str(status(team.layout)["problems"])
+
+
+def test_a_budget_for_another_model_does_not_depend_on_it(team, second_engine):
+    backends = [*team.values["backends"], {"name": "old", "servers": [second_engine.address]}]
+    team.converge(backends=backends, clients=[ALICE, {**BOB, "tokens_per_day": 5, "models": ["chat"]}])
+    assert status(team.layout)["problems"] == []
+
+
+@pytest.mark.parametrize("bad", [{"day": "../x", "process": "0", "rows": []}, {"rows": 1}, None])
+def test_an_engines_damaged_record_is_named_and_costs_no_other(team, bad):
+    good = {"day": today(), "process": "0a", "rows": []}
+    answering(team, 200, json.dumps({"tallies": [bad, good]}).encode())
+    assert "is damaged" in str(team.converge()["warnings"])
+    assert [path.name for path in team.layout.usage.iterdir()] == [f"{today()}.0a.json"]
+
+
+@pytest.mark.parametrize("text", ["", '{"format": 1, "day": "20', '{"format": 1}'], ids=["empty", "cut", "hollow"])
+def test_budgets_bind_beside_a_damaged_count(team, text):
+    team.values["clients"] = [{**BOB, "tokens_per_day": 15}]
+    team.converge()
+    team.layout.usage.mkdir(exist_ok=True)
+    damaged = team.layout.usage / f"{today()}.0a.json"
+    damaged.write_text(text)
+    assert chat(team, BOB).status == 200
+    team.run_timer("usage")
+    assert chat(team, BOB).status == 429
+    assert str(damaged) in str(team.converge(max_body_mb=3)["warnings"])
+    assert [problem.split()[0] for problem in problems(team.layout, Record.live(team.layout))] == [str(damaged)]
+    assert rows(team)[1][3] == "1"
+    damaged.rename(f"{damaged}.damaged")
+    assert status(team.layout)["problems"] == []
+
+
+def test_a_lost_count_frees_no_key_and_the_engine_mends_it(team):
+    team.values["clients"] = [{**BOB, "tokens_per_day": 15}]
+    team.converge()
+    chat(team, BOB)
+    team.run_timer("usage")
+    (path,) = team.layout.usage.iterdir()
+    whole, meter = path.read_text(), team.engine.answer
+    path.write_text("")
+    answering(team, 404, b"{}")
+    team.run_timer("usage")
+    assert chat(team, BOB).status == 429
+    team.engine.answer = meter
+    assert (team.converge()["warnings"], path.read_text()) == ([], whole)
