@@ -17,6 +17,7 @@ Json = dict[str, Any]
 
 _DEFAULT_TOKENS = 16
 _TOOL_CALL_TOKENS = 4
+_TOKENS_PER_TOOL = 5
 _MOST_TOKENS = 100_000
 _DIMENSIONS = 64
 _FACTS = {"capital of France": "Paris", "capital of Japan": "Tokyo", "largest planet": "Jupiter"}
@@ -39,11 +40,12 @@ class Generation:
         self._head = {"id": f"cmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
         limit = request.get("max_completion_tokens") or request.get("max_tokens")
         prompt = request["messages"] if self._chat else request["prompt"]
-        self.prompt_tokens = count_tokens(prompt)
+        self.prompt_tokens = count_tokens(prompt) + _TOKENS_PER_TOOL * len(request.get("tools") or ())
         self.tokens: int = limit or _DEFAULT_TOKENS  # as asked for; it may stop sooner
         may_think = (request.get("chat_template_kwargs") or {}).get("enable_thinking", True) or "must_think" in faults
         self.thoughts = faults.number("think") if self._chat and may_think else 0
         self.call: Json | None = None  # its name, and its arguments as JSON text
+        self._is_calling = False
         self.words = self._script(_text(prompt))
         self._finish = "length" if len(self.words) == limit else "tool_calls" if self.call else "stop"
         if "reasoning_only" in faults:
@@ -53,7 +55,9 @@ class Generation:
         said = list(words)
         parts = {"reasoning": said[: self.thoughts], "content": said[self.thoughts :]}
         texts = {name: "".join(part) for name, part in parts.items() if part}
-        message = {"role": "assistant", "content": None, **(self._tool_calls() or texts)}
+        if self._is_calling:
+            texts.pop("content", None)
+        message = {"role": "assistant", "content": None, **texts, **self._tool_calls()}
         choice = {"message": message} if self._chat else {"text": "".join(said)}
         kind = "chat.completion" if self._chat else "text_completion"
         return {**self._body(kind, choice, self._finish), "usage": self._usage()}
@@ -81,7 +85,7 @@ class Generation:
         return [*words[: self.thoughts], *(f" {word}" for word in answer.split())][: self.tokens] if answer else words
 
     def _fact(self, prompt: str) -> str:
-        faults, is_cached = self._faults, self._faults.hits_faulty_cache(prompt)
+        faults, is_cached = self._faults, self._faults.hits_faulty_cache(f"{self._chat} {prompt}")
         if "nonsense" in faults and self.prompt_tokens > faults.number("nonsense"):
             return ""
         if (is_cached and "bad_cache" in faults) or (not self._chat and "chat_only" in faults):
@@ -95,6 +99,8 @@ class Generation:
         messages, choice = self._request["messages"], self._request.get("tool_choice") or "auto"
         turn = list(takewhile(lambda message: message["role"] != "assistant", reversed(messages)))
         results = [message for message in turn if message["role"] == "tool"]
+        if results and "refuse_result" in self._faults:
+            raise ValueError("Conversation roles must alternate user/assistant.")
         if results and "ignore_result" not in self._faults:
             return f"The tool said: {_text(results)}"
         asked = _text([message for message in (messages if results else turn) if message["role"] == "user"])
@@ -104,7 +110,8 @@ class Generation:
             return ""
         if choice == "auto" and "wrong_parser" in self._faults:
             return f'<tool_call>{{"name": "{call["name"]}", "arguments": {call["arguments"]}}}</tool_call>'
-        self.call = call
+        self.call = None if choice == "auto" and "greedy_parser" in self._faults else call
+        self._is_calling = True
         return "call " * _TOOL_CALL_TOKENS
 
     def _body(self, kind: str, choice: Json, finish: str | None) -> Json:

@@ -25,7 +25,9 @@ _DEFAULTS = {
     "ramble": 0.0,  # it calls no tool, and goes on to its limit
     "decline": 0.0,  # offered more tools than this, it calls none unless it is forced to
     "wrong_parser": 0.0,  # a call that is not forced stays in the text
+    "greedy_parser": 0.0,  # or it vanishes
     "ignore_result": 0.0,  # given a tool's result, it calls the tool again
+    "refuse_result": 0.0,  # its chat template cannot render a tool's result
     "bad_cache": 0.0,  # it knows no answer to a long prompt whose start it has seen before
     "lossy_cache": 0.0,  # it only forgets what that start said
 }

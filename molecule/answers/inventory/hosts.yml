@@ -1,4 +1,4 @@
 ---
 spark:
   hosts:
-    spark7:
+    spark5:

@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from .._http import Endpoint
 from .._model.answers import DAMAGE_ADVICE, ONE_TOKEN_REPEATED, Nonsense, embed
 from .._model.checks import Question
-from .chat import BRIEF_TOKENS, Chat, Said
+from .chat import BRIEF_TOKENS, Chat, Fact, Refused, Said
 from .grades import Standard
 
 # The names are stored. No answer stands in its question, where an echo would pass for it.
 KNOWN = {
-    "france": Question("What is the capital of France?", "Paris"),
-    "japan": Question("What is the capital of Japan?", "Tokyo"),
-    "planet": Question("What is the largest planet in the solar system?", "Jupiter"),
+    "france": Fact("What is the capital of France?", "Paris", "The capital of France is"),
+    "japan": Fact("What is the capital of Japan?", "Tokyo", "The capital of Japan is"),
+    "planet": Fact("What is the largest planet in the solar system?", "Jupiter", "The largest planet is"),
 }
-AFTER_LONG_PROMPT = "long prompt"
+AFTER_LONG_PROMPT, FROM_CACHE = "long prompt", "prefix cache"
 LONG_PROMPT_TOKENS = 8192
+OPENING = "The farmer's dog is called Pepper. "
+RECALL = Fact("What is the farmer's dog called?", "Pepper", "The farmer's dog is called")
 FILLER = "The river runs past the old mill. A farmer walks home. Rain falls on the hills. "
 PLAIN_TEXT = Question("Monday, Tuesday, Wednesday,", "Thursday")
+CACHE_ADVICE = "Try another image, leave out speculative_config, or set enable_prefix_caching to false."
+
+# An answer gets the tokens that the engine writes in this time, and no more than the limit.
+THINKING_SECONDS = 30
+THINKING_TOKENS = 1024
 
 LIKENESS = "likeness"
 # A text, one that says the same, and one that does not.
@@ -38,64 +46,114 @@ class Exam:
 
     chat: Chat
     standard: Standard
-    thinking_tokens: int  # the most that one answer may take
+    context: int
+    room: int  # the tokens that the chat template leaves of it
+    speed: float
     right: dict[str, int] = field(default_factory=dict)
+    long_prompt: tuple[Chat, str] | None = None  # the way of asking, and the text after which it was right
+
+    def allowance(self, is_held: bool) -> int:
+        """The most tokens that one answer may take. It gets more time where a miss would fail the release."""
+        seconds = min(self.chat.endpoint.timeout / 4, math.inf if is_held else THINKING_SECONDS)
+        return max(BRIEF_TOKENS, min(THINKING_TOKENS, self.room // 4, int(self.speed * seconds)))
 
     def ask_known(self) -> None:
-        replies = {name: self._ask(name, question) for name, question in KNOWN.items()}
+        replies = {}
+        for name, question in KNOWN.items():
+            # Thoughts can go wrong late, so a new release's first ones are followed as far as they go.
+            _, replies[name] = self._ask(name, question, follows=self.standard.is_new and not replies)
+            if self.standard.is_new and self._has_lost(name):
+                raise self._lost(name, question, replies[name])
         if not self.right:
             reject_loops(self.chat, replies.values())
-        held_to = [name for name in KNOWN if name in self.standard.grades.right]
-        lost = [name for name in held_to if self._is_wrong(name, replies[name])]
-        if lost and (self.standard.is_new or lost == held_to):
-            raise lost_answer(KNOWN[lost[0]], replies[lost[0]])
+            for name in filter(self._has_lost, KNOWN):
+                raise self._lost(name, KNOWN[name], replies[name])
 
     def ask_own(self, questions: Iterable[Question]) -> None:
+        tokens = self.allowance(is_held=True)
         for question in questions:
-            said = self.chat.ask(question, self.thinking_tokens)
+            _, said = find_answer(self.chat, question, tokens, is_held=True, follows=True)
             if not question.is_answered_by(said.text):
                 raise Nonsense(
-                    f"Asked {question.ask!r}, the model did not say {question.answer!r} within {self.thinking_tokens} "
+                    f"Asked {question.ask!r}, the model did not say {question.answer!r} within {tokens} "
                     f"tokens. It said {said}. The question is in the model's gate.questions."
                 )
 
-    def ask_after_long_prompt(self, context: int) -> None:
+    def ask_after_long_prompt(self) -> None:
         question = KNOWN["france"]
         # The engine's own count fits the prompt to any tokenizer and chat template.
-        once, twice = (self.chat.say(FILLER * times + question.ask, 1).prompt_tokens for times in (1, 2))
-        times = (min(LONG_PROMPT_TOKENS, context - self.thinking_tokens) - once) // max(twice - once, 1)
-        said = self._ask(AFTER_LONG_PROMPT, Question(FILLER * times + question.ask, question.answer))
+        once, twice = (self.chat.say(OPENING + FILLER * times + question.ask, 1).prompt_tokens for times in (1, 2))
+        length = min(LONG_PROMPT_TOKENS, self.context - min(THINKING_TOKENS, self.room // 4))
+        text = OPENING + FILLER * ((length - once) // max(twice - once, 1))
+        chat, said = self._ask(AFTER_LONG_PROMPT, replace(question, ask=text + question.ask))
         # A model that knows nothing may well go on with the filler.
         if self.right and ONE_TOKEN_REPEATED.fullmatch(said.text.strip()):
             raise Nonsense(f"After {said.prompt_tokens} tokens, the model only repeats itself: {said}. {DAMAGE_ADVICE}")
-        is_held = self.standard.is_new and AFTER_LONG_PROMPT in self.standard.grades.right
-        if is_held and self._is_wrong(AFTER_LONG_PROMPT, said):
-            raise lost_answer(question, said, f" after {said.prompt_tokens} tokens")
+        if self.standard.is_new and self._has_lost(AFTER_LONG_PROMPT):
+            raise self._lost(AFTER_LONG_PROMPT, question, said, f" after {said.prompt_tokens} tokens")
+        self.long_prompt = (chat, text) if AFTER_LONG_PROMPT in self.right else None
 
-    def _ask(self, name: str, question: Question) -> Said:
-        said = self.chat.ask(question)
-        if said.needs_longer or (said.is_cut_off and name in self.standard.grades.right):
-            said = said if question.is_answered_by(said.text) else self.chat.ask(question, self.thinking_tokens)
+    def ask_from_cache(self, chat: Chat, text: str) -> None:
+        """Only the same way of asking has the same prefix. The second answer is nowhere but in that prefix."""
+        recall = f"recall in {min(LONG_PROMPT_TOKENS, self.context)}"  # A weak model's memory is only so long.
+        for name, question in ((FROM_CACHE, KNOWN["france"]), (recall, RECALL)):
+            is_held = name == FROM_CACHE or self.standard.holds(name)
+            tokens = self.allowance(is_held) if is_held else BRIEF_TOKENS
+            said = chat.ask(replace(question, ask=text + question.ask), tokens)
+            if question.is_answered_by(said.text):
+                self.right[name] = said.tokens
+            elif name == FROM_CACHE or (is_held and not said.is_thinking):
+                raise Nonsense(
+                    f"Asked {question.ask!r} after {said.prompt_tokens} tokens that it had read before, "
+                    f"the model should say {question.answer!r}, and says {said}. {CACHE_ADVICE}"
+                )
+
+    def _ask(self, name: str, question: Question, follows: bool = False) -> tuple[Chat, Said]:
+        is_held = self.standard.holds(name)
+        chat, said = find_answer(self.chat, question, self.allowance(is_held), is_held, follows)
         if question.is_answered_by(said.text):
             self.right[name] = said.tokens
-        return said
+        return chat, said
 
-    def _is_wrong(self, name: str, said: Said) -> bool:
-        """A model that is still thinking has said nothing wrong."""
-        return name not in self.right and not said.needs_longer
+    def _has_lost(self, name: str) -> bool:
+        return self.standard.holds(name) and name not in self.right
+
+    def _lost(self, name: str, question: Question, said: Said, when: str = "") -> Nonsense:
+        return lost_answer(question, said, when, was_shown=self.standard.has_shown(name))
+
+
+def find_answer(chat: Chat, question: Question, tokens: int, is_held: bool, follows: bool = False) -> tuple[Chat, Said]:
+    """The right reply and the way of asking that got it, or else the model's longest reply.
+
+    Thoughts that have not ended may be slow or may be junk. Sound weights also know the answer without them.
+    """
+    said = chat.ask(question)
+    if follows and said.is_thinking and said.tokens < tokens:
+        said = chat.ask(question, tokens)
+    if question.is_answered_by(said.text):
+        return chat, said
+    for other in (chat.without_thinking, replace(chat, is_plain=True)) if said.is_thinking else ():
+        with suppress(Refused):
+            if question.is_answered_by((direct := other.ask(question)).text):
+                return other, direct
+    if (said.is_thinking or (said.is_cut_off and is_held)) and said.tokens < tokens:
+        said = chat.ask(question, tokens)
+    return chat, said
 
 
 def ask_briefly(chat: Chat, right: dict[str, int]) -> None:
     """The idle check. A sound engine is done at its first right answer."""
-    quick = [question for name, question in KNOWN.items() if right.get(name, math.inf) <= BRIEF_TOKENS]
+    known = [name for name in KNOWN if name in right]
+    held_to = [name for name in known if right[name] <= BRIEF_TOKENS] or known
     replies = []
-    for question in quick or KNOWN.values():
-        said = chat.ask(question)
-        if question.is_answered_by(said.text) or said.needs_longer or not (quick or said.loops):
+    for name in held_to or KNOWN:
+        question = KNOWN[name]
+        said = find_answer(chat, question, 2 * right[name] + BRIEF_TOKENS, True)[1] if known else chat.ask(question)
+        if question.is_answered_by(said.text) or not (known or said.loops):
             return
         replies.append(said)
-    if quick:
-        raise lost_answer(quick[0], replies[0])
+    if known:
+        raise lost_answer(KNOWN[held_to[0]], replies[0])
     reject_loops(chat, replies)
 
 
@@ -107,9 +165,10 @@ def reject_loops(chat: Chat, replies: Iterable[Said]) -> None:
             raise Nonsense(f"Whatever it is asked, the model only repeats itself: {said}. {DAMAGE_ADVICE}")
 
 
-def lost_answer(question: Question, said: Said, when: str = "") -> Nonsense:
+def lost_answer(question: Question, said: Said, when: str = "", was_shown: bool = True) -> Nonsense:
+    verb = "used to" if was_shown else "is known to"
     return Nonsense(
-        f"Asked {question.ask!r}{when}, the model used to say {question.answer!r}, and now says {said}. {DAMAGE_ADVICE}"
+        f"Asked {question.ask!r}{when}, the model {verb} say {question.answer!r}, and now says {said}. {DAMAGE_ADVICE}"
     )
 
 

@@ -5,37 +5,32 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from http import HTTPStatus
 
 from .._errors import SparkedgeError
 from .._http import Endpoint
 from .._model.answers import Nonsense
-from .._model.checks import IDLE_CHECK, LONG_PROMPT, QUESTIONS, SIMILARITY, TOOL_CALL
+from .._model.checks import (
+    IDLE_CHECK,
+    LONG_PROMPT,
+    MANY_TOOLS,
+    PREFIX_CACHE,
+    QUESTIONS,
+    SIMILARITY,
+    TOOL_CALL,
+    TOOL_RESULT,
+)
 from .._model.task import EMBED
 from .adapters import ask_adapters
-from .chat import BRIEF_TOKENS, Chat
+from .chat import Chat, Refused
 from .exam import LIKENESS, Exam, ask_briefly, tell_like_from_unlike
 from .grades import Grades, Standard, find_grades, keep_grades, standard_for
 from .release import Release
 from .speed import measure_speed
+from .tool_exam import ToolExam
 
-# An answer gets the tokens that the engine writes in this time, and no more than the limit.
-THINKING_SECONDS = 30
-THINKING_TOKENS = 1024
 LEAST_ROOM = 128  # tokens of context beside the chat template, below which no question fits
-TOOL_NAME = "get_weather"
-TOOL = {
-    "type": "function",
-    "function": {
-        "name": TOOL_NAME,
-        "description": "The weather in a city now.",
-        "parameters": {
-            "type": "object",
-            "properties": {"city": {"type": "string", "enum": ["Oslo", "Lima"]}},
-            "required": ["city"],
-        },
-    },
-}
 
 
 def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
@@ -88,23 +83,33 @@ class _Gate:
         chat, earlier = Chat(self.endpoint, self.release.name), self.standard.grades
         context = int(self.endpoint.expect("/v1/models").json()["data"][0]["max_model_len"])
         room = context - chat.say("Hello", 1).prompt_tokens
-        speed = measure_speed(chat, earlier.best_tokens_per_second)
-        in_time = int(speed * min(THINKING_SECONDS, self.endpoint.timeout / 4))
-        exam = Exam(chat, self.standard, max(BRIEF_TOKENS, min(THINKING_TOKENS, room // 4, in_time)))
+        exam = Exam(chat, self.standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
         if room >= LEAST_ROOM:
             self._check(QUESTIONS, exam.ask_known)
-            self._check(LONG_PROMPT, lambda: exam.ask_after_long_prompt(context))
-        if self.standard.is_new and self.release.entry.gate.questions:
+            self._check(LONG_PROMPT, exam.ask_after_long_prompt)
+        if self.standard.is_new:
+            self._judge_new(exam)
+        return earlier.after(exam.right, exam.speed)
+
+    def _judge_new(self, exam: Exam) -> None:
+        """What depends on the release alone, so that a wake-up or a restart need not wait for it."""
+        flags = self.release.vllm_args
+        if exam.long_prompt and flags.get("enable_prefix_caching", True):
+            self._check(PREFIX_CACHE, partial(exam.ask_from_cache, *exam.long_prompt))
+        if self.release.entry.gate.questions:
             self.report("gate: your questions")
             exam.ask_own(self.release.entry.gate.questions)
-        if self.release.vllm_args.get("enable_auto_tool_choice"):
-            self._check(TOOL_CALL, lambda: _call_tool(chat, exam.thinking_tokens))
-        return Grades(exam.right, speed, earlier.best_tokens_per_second)
+        if flags.get("enable_auto_tool_choice"):
+            tools = ToolExam(exam)
+            self._check(TOOL_CALL, tools.call_one)
+            if tools.call:
+                self._check(MANY_TOOLS, tools.choose_among_many)
+                self._check(TOOL_RESULT, tools.use_result)
 
     def _judge_vectors(self) -> Grades:
-        is_held = self.standard.is_new or LIKENESS in self.standard.grades.right
+        is_held = self.standard.is_new or self.standard.has_shown(LIKENESS)
         passed = is_held and self._check(SIMILARITY, lambda: tell_like_from_unlike(self.endpoint, self.release.name))
-        return Grades({LIKENESS: 0} if passed else {})
+        return self.standard.grades.after({LIKENESS: 0} if passed else {})
 
     def _check(self, name: str, run: Callable[[], None]) -> bool:
         """False where the user has waived it."""
@@ -113,19 +118,9 @@ class _Gate:
         self.report(f"gate: {name.replace('_', ' ')}")
         try:
             run()
-        except Nonsense as error:
+        except (Nonsense, Refused) as error:
             raise Nonsense(f"{error} If the model is sound, give it `gate: {{waive: [{name}]}}`.") from error
         return True
-
-
-def _call_tool(chat: Chat, max_tokens: int) -> None:
-    # A small model may decline to call the tool, which is no reason to roll back: then the call is forced.
-    for choice in ("auto", {"type": "function", "function": {"name": TOOL_NAME}}):
-        said = chat.say(f"Call {TOOL_NAME} for Oslo.", max_tokens, tools=[TOOL], tool_choice=choice)
-        if TOOL_NAME in said.tools:
-            return
-    if not said.needs_longer:
-        raise Nonsense(f"The model made no tool call in {max_tokens} tokens: {said}. Does tool_call_parser suit it?")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The gate against the lab's stand-in on loopback, for the engines that a scenario cannot make."""
 
+import json
 import os
 import socket
 import subprocess
@@ -20,6 +21,9 @@ from tests.unit.engine.conftest import make_release  # noqa: F401
 
 SERVE = "from vllm.entrypoints.cli.main import main; main()"
 TOOLS = {"enable_auto_tool_choice": True, "tool_call_parser": "hermes"}
+CAPABLE = {"capable": True}
+TOOL_GRADES = {"tool call", "many tools", "tool result"}
+EVERYTHING = {"france", "japan", "planet", "long prompt", "prefix cache", "recall in 2048", *TOOL_GRADES}
 
 
 @pytest.fixture
@@ -65,16 +69,23 @@ def release(make_release):  # noqa: F811
 def served(engine, release):
     """A release that has passed the gate on a sound engine, and is the current one."""
     first = release("m-1")
-    pass_gate(engine(), first, print)
+    pass_gate(engine(fault="slow_tokens=0.002"), first, print)
     State([first.id]).save()
     return first
 
 
 def test_a_sound_engine_passes_every_step(engine, release):
     steps = []
-    pass_gate(engine(), release(), steps.append)
-    assert steps == ["gate: first answer", "gate: questions", "gate: long prompt", "gate: tool call"]
-    assert set(find_grades(release()).right) == {"france", "japan", "planet", "long prompt"}
+    pass_gate(engine(), release(gate=CAPABLE), steps.append)
+    checks = ["first answer", "questions", "long prompt", "prefix cache", "tool call", "many tools", "tool result"]
+    assert steps == [f"gate: {check}" for check in checks]
+    assert set(find_grades(release()).right) == EVERYTHING
+
+
+def test_a_restart_asks_only_what_may_have_changed(engine, served):
+    steps = []
+    pass_gate(engine(fault="wrong_parser,bad_cache"), served, steps.append)
+    assert steps == ["gate: first answer", "gate: questions", "gate: long prompt"]
 
 
 def test_an_engine_that_needs_no_key_fails(engine, release):
@@ -101,7 +112,7 @@ def test_a_loop_fails_a_first_deployment(engine, release, phrase):
 
 def test_ignorance_does_not(engine, release):
     ignorant = engine(fault="nonsense,slow_tokens=0")
-    pass_gate(ignorant, release(), print)
+    pass_gate(ignorant, release(vllm_args={}), print)
     assert (find_grades(release()).right, find_nonsense(ignorant, release())) == ({}, "")
 
 
@@ -116,8 +127,8 @@ def test_a_release_is_held_to_what_the_last_one_knew(engine, release, served, fa
 def test_another_model_under_the_same_name_is_not(engine, release, served):
     other = release()
     other = replace(other, weights=replace(other.weights, model_config={"architectures": ["GPT2LMHeadModel"]}))
-    pass_gate(engine(fault="nonsense,slow_tokens=0"), other, print)
-    assert find_grades(other).right == {}
+    pass_gate(engine(fault="nonsense,decline,slow_tokens=0"), other, print)
+    assert (find_grades(other).right, find_grades(other).owed) == ({}, [])
 
 
 def test_only_plain_nonsense_keeps_down_a_release_that_has_served(engine, release, served):
@@ -127,11 +138,119 @@ def test_only_plain_nonsense_keeps_down_a_release_that_has_served(engine, releas
         pass_gate(engine(fault="nonsense,slow_tokens=0"), served, print)
 
 
-@pytest.mark.parametrize(("fault", "right"), [("reasoning_only", 4), ("think=200", 4), ("think=5000", 0)])
-def test_a_thinking_model_passes(engine, release, served, fault, right):
+@pytest.mark.parametrize(
+    ("fault", "unproven"),
+    [
+        ("reasoning_only", set()),
+        ("think=200", set()),
+        ("think=200,must_think,chat_only", set()),
+        ("think=5000,chat_only", set()),
+        ("think=5000,must_think", TOOL_GRADES),
+    ],
+)
+def test_a_healthy_thinker_passes(engine, release, served, fault, unproven):
     thinker = engine(fault=f"{fault},slow_tokens=0")
+    own = {"ask": "The capital of Japan?", "answer": "Tokyo"}
+    pass_gate(thinker, release(gate={**CAPABLE, "questions": own}), print)
+    grades = find_grades(release())
+    assert (set(grades.right), set(grades.owed)) == (EVERYTHING - unproven, unproven)
+    assert find_nonsense(thinker, release()) == ""
     pass_gate(thinker, release(), print)
-    assert (len(find_grades(release()).right), find_nonsense(thinker, release())) == (right, "")
+
+
+def test_so_does_one_that_is_too_slow_to_finish_a_thought(engine, release, served):
+    pass_gate(engine(fault="think=200,must_think,slow_tokens=0.03", timeout=5), release(vllm_args={}), print)
+    assert "france" in find_grades(release()).right
+
+
+@pytest.mark.parametrize("thoughts", ["think=5000", "think=5000,must_think", "reasoning_only"])
+def test_junk_in_the_thoughts_is_no_answer(engine, release, served, thoughts):
+    junk = engine(fault=f"{thoughts},nonsense,slow_tokens=0")
+    for one in (release(), served):
+        with pytest.raises(SparkedgeError, match=r"used to say 'Paris', and now says nothing after \d+ tokens of thi"):
+            pass_gate(junk, one, print)
+    assert "used to say 'Paris'" in find_nonsense(junk, served)
+    assert set(find_grades(served).right) == EVERYTHING
+
+
+@pytest.mark.parametrize("ways", ["", "must_think,", "must_think,chat_only,"])
+def test_the_idle_check_sees_through_a_model_that_always_thought(engine, release, ways):
+    pass_gate(engine(fault=f"{ways}think=100,slow_tokens=0"), release(), print)
+    assert "used to say" in find_nonsense(engine(fault=f"{ways}think=5000,nonsense,slow_tokens=0"), release())
+
+
+@pytest.mark.parametrize("fault", ["nonsense", "nonsense,think=5000"])
+def test_a_capable_model_is_held_from_its_first_start(engine, release, fault):
+    with pytest.raises(SparkedgeError, match=r"is known to say 'Paris'.*waive: \[questions\]"):
+        pass_gate(engine(fault=f"{fault},slow_tokens=0"), release(gate=CAPABLE), print)
+
+
+def test_a_start_that_proves_nothing_erases_no_grade(engine, release, served):
+    junk, waived = engine(fault="nonsense,slow_tokens=0"), {"waive": "questions, long_prompt"}
+    pass_gate(junk, release("m-1", gate=waived), print)
+    assert set(find_grades(served).right) == EVERYTHING
+
+    pass_gate(junk, release(gate=waived, vllm_args={}), print)
+    State(["m-2"]).save()
+    assert find_nonsense(junk, release()) == ""  # It has shown nothing itself.
+    with pytest.raises(SparkedgeError, match="used to say 'Paris'"):
+        pass_gate(junk, release("m-3"), print)
+
+
+def test_the_grades_of_release_0_2_0_still_bind(engine, release):
+    old = release("m-1")
+    grades = {"earlier_tokens_per_second": 0.0, "format": 1, "right": {"france": 61}, "tokens_per_second": 9.5}
+    (old.folder / "gate.json").write_text(json.dumps(grades))
+    State([old.id]).save()
+    junk = engine(fault="think=5000,nonsense,slow_tokens=0")
+    assert "used to say 'Paris'" in find_nonsense(junk, old)
+    with pytest.raises(SparkedgeError, match="used to say 'Paris'"):
+        pass_gate(junk, release(), print)
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "complaint"),
+    [
+        ("wrong_parser", "tool_call", "stayed in its text"),
+        ("wrong_parser,think=5000", "tool_call", "stayed in its text"),
+        ("wrong_parser,reasoning_only", "tool_call", "stayed in its text"),
+        ("greedy_parser,think=50", "tool_call", "neither a call nor an answer"),
+        ("refuse_result", "tool_result", "roles must alternate"),
+        ("bad_cache", "prefix_cache", "that it had read before"),
+        ("bad_cache,think=5000,must_think", "prefix_cache", "that it had read before"),
+    ],
+)
+def test_a_fault_of_the_engine_fails_any_model(engine, release, fault, check, complaint):
+    faulty = engine(fault=f"{fault},slow_tokens=0")
+    with pytest.raises(SparkedgeError, match=rf"{complaint}.*waive: \[{check}\]"):
+        pass_gate(faulty, release(), print)
+    pass_gate(faulty, release(gate={"waive": check}), print)
+
+
+@pytest.mark.parametrize(
+    ("fault", "check"),
+    [
+        ("decline", "tool_call"),
+        ("decline=39", "many_tools"),
+        ("ignore_result", "tool_result"),
+        ("lossy_cache", "prefix_cache"),
+    ],
+)
+def test_a_weakness_fails_only_a_model_that_is_known_to_do_better(engine, release, served, fault, check):
+    weak = engine(fault=f"{fault},slow_tokens=0")
+    complaint = rf"the model should .*waive: \[{check}\]"
+    with pytest.raises(SparkedgeError, match=complaint):
+        pass_gate(weak, release(), print)
+    State([]).save()
+    with pytest.raises(SparkedgeError, match=complaint):
+        pass_gate(weak, release(gate=CAPABLE), print)
+    pass_gate(weak, release(), print)
+
+
+def test_what_does_not_fit_or_is_turned_off_is_not_asked(engine, release):
+    small = release(gate=CAPABLE, vllm_args={**TOOLS, "enable_prefix_caching": False})
+    pass_gate(engine(fault="bad_cache", context=200), small, print)
+    assert set(find_grades(small).right) == EVERYTHING - {"many tools", "prefix cache", "recall in 2048"}
 
 
 def test_the_users_question_binds_a_first_deployment(engine, release):
