@@ -26,6 +26,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine import
 from ansible_collections.sparkedge.inference.plugins.module_utils._files import read_document
 from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import registered
 from ansible_collections.sparkedge.inference.plugins.module_utils._image import ledger
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import Tally
 from ansible_collections.sparkedge.inference.plugins.module_utils._watch.trace import from_document
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache import RepoCache
 from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import Manifest
@@ -176,3 +177,10 @@ def test_the_edges_memory(edge):
     loaded = Memory.load(edge)
     with saved_whole(edge.state / "state.json"):
         loaded.save(edge)
+
+
+@since_0_2_0
+def test_the_token_counts(edge):
+    (path,) = (edge.state / "usage").iterdir()
+    stored = read_document(path)
+    assert_holds(asdict(Tally.from_wire(stored)), stored)
