@@ -6,8 +6,8 @@ spark:
   vars:
     spark_vllm_models:
       - name: qwen36  # what clients send as "model"
-        profile: qwen3.6-35b-a3b-fp8
-        # concurrency: 16  # size the cache for this many full-length requests, and leave the rest to the host
+        profile: qwen3.6-35b-a3b-nvfp4
+        # concurrency: 4  # the cache holds this many requests of 262,144 tokens, and far more short ones; 8 by default
 
 edge:
   hosts:

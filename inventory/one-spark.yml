@@ -7,7 +7,7 @@ spark:
   vars:
     spark_vllm_models:
       - name: qwen36  # what clients send as "model"
-        profile: qwen3.6-35b-a3b-fp8
+        profile: qwen3.6-35b-a3b-nvfp4
 
 edge:
   hosts:

@@ -30,7 +30,7 @@ options:
 EXAMPLES = r"""
 - name: Show what a profile and an override come to
   ansible.builtin.debug:
-    msg: "{{ [{'profile': 'qwen3.6-35b-a3b-fp8', 'concurrency': 16}] | sparkedge.inference.resolve_models }}"
+    msg: "{{ [{'profile': 'qwen3.6-35b-a3b-nvfp4', 'concurrency': 16}] | sparkedge.inference.resolve_models }}"
 """
 
 RETURN = r"""
@@ -38,7 +38,8 @@ _value:
   description:
     - For each entry C(name), C(served_names), C(profile), C(repo), C(path), C(revision), C(image), C(task),
       C(vllm_args), C(env), C(concurrency), C(accept_risk), C(port), C(nodes), C(chat_template), C(extra_files),
-      C(vllm_version), C(model_config), C(checkpoint_gib) and C(published_speed). What is unset is V(null).
+      C(vllm_version), C(model_config), C(checkpoint_gib), C(max_utilization) and C(published_speed). What is unset is
+      V(null).
     - Also C(mounts), C(security_options) and a recipe's packed C(mods); C(dropped), which lists what a recipe or
       command had that the engine does not get; and C(obstacles), the reasons why the preflight would refuse it.
     - C(adapters) holds the public names of the LoRA adapters, whose sources are in the flag C(lora_modules).

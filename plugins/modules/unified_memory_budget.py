@@ -39,12 +39,15 @@ options:
         or C(concurrency), vLLM's own default utilization is judged.
       - C(concurrency) is a number of full-length requests, from which the utilization and the KV size are derived.
       - C(vllm_version) selects vLLM's defaults and arithmetic. Where it is unknown, they are guessed.
-      - C(nodes) lists the hosts of a model that spans several. All figures are for one rank.
+      - C(nodes) lists the hosts of a model that spans several. All figures are for one rank. If it is given, even
+        empty, a Spark's ranks may not outnumber them.
       - C(draft_config) and C(draft_gib) are the C(config.json) and the size of a separate draft model.
       - C(adapters_gib) is the size of all its LoRA adapters.
       - C(measured) holds figures of an earlier good start of this model and image on this host, which replace the
         estimates. Its keys, all optional, are C(weights_gib), C(kv_gib), C(max_concurrency), C(available_before_gib),
         C(lowest_available_gib) and C(vllm_args), the flags of that start. It never changes a derived flag.
+      - C(max_utilization) is the share of a Spark above which the model is V(risky).
+      - With any C(obstacles), the model is V(refused).
       - C(accept_risk) lets the model pass with the verdict V(risky).
     type: list
     elements: dict
@@ -171,7 +174,7 @@ models:
       description: The utilization's share of the pool, or what a pinned KV cache brings the engine to, if that is more.
       type: float
     peak_gib:
-      description: The most that the engine may hold during its start, with one compiler unless it sets C(MAX_JOBS).
+      description: The most that the engine may hold during its start, with all its compilers and a large picture.
       type: float
     max_jobs:
       description: The C(MAX_JOBS) with which kernel compilers stay within the headroom.

@@ -11,11 +11,14 @@ from ..module_utils._budget.report import LEGEND, columns, describe_pool, table,
 from ..module_utils._settings.models import resolve_models
 
 
-def survey(profiles: Mapping[str, Any], pool: Pool) -> dict[str, Any]:
-    """The forecasts as data and as a table."""
+def survey(profiles: Mapping[str, Any], pool: Pool, sparks: int = 1) -> dict[str, Any]:
+    """The forecasts as data and as a table. A profile for several Sparks gets as many of `sparks` as it needs."""
     entries, rows, remarks = [], [], []
     for name in sorted(profiles):
         (model,) = resolve_models([{"profile": name}], profiles)
+        if model.obstacles:
+            nodes = [f"spark{index}" for index in range(min(sparks, int(profiles[name]["min_nodes"])))]
+            (model,) = resolve_models([{"profile": name, "nodes": nodes}], profiles)
         if model.model_config is None or model.checkpoint_gib is None:
             remarks.append(f"{name}: has no model_config and checkpoint_gib. Plan it as a model, which asks the Hub.")
             continue

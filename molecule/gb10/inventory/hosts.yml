@@ -6,9 +6,9 @@ spark:
   vars:
     spark_vllm_models:
       - name: qwen36
-        profile: qwen3.6-35b-a3b-fp8
+        profile: qwen3.6-35b-a3b-nvfp4
         image: "{{ lab_standin_ngc_image }}"
-        path: /srv/models/qwen3.6-35b-a3b-fp8
+        path: /srv/models/qwen3.6-35b-a3b-nvfp4
 
 edge:
   hosts:

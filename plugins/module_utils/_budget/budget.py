@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, suggest
+from .._coerce import as_bool, as_fraction, as_gib, as_int, as_list, as_mapping, as_text, suggest
 from .._errors import SparkedgeError
 from .._meminfo import MEMINFO, read_meminfo
 from .._model.task import GENERATE, TASKS
@@ -36,9 +36,11 @@ _MODEL_KEYS = (
     "draft_config",
     "draft_gib",
     "env",
+    "max_utilization",
     "measured",
     "model_config",
     "name",
+    "obstacles",
     "on_demand",
     "path",
     "vllm_args",
@@ -156,6 +158,11 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
         draft_gib=as_gib(given["draft_gib"], f"{where}.draft_gib") if "draft_gib" in given else None,
         adapters_gib=as_gib(given.get("adapters_gib", 0), f"{where}.adapters_gib"),
         measured=Measured.from_wire(given["measured"], f"{where}.measured") if "measured" in given else None,
+        hosts=max(1, nodes) if "nodes" in given else None,
+        max_utilization=as_fraction(given["max_utilization"], f"{where}.max_utilization")
+        if "max_utilization" in given
+        else None,
+        obstacles=tuple(given.get("obstacles", ())),
         commits=int(fork[1]) if fork else 0,
     )
 

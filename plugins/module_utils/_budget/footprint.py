@@ -47,6 +47,8 @@ _PROCESSES = Estimate(1.0, 1.9, 3.0)
 _STAGING = 1.25
 # What InstantTensor's buffers took from the KV cache in MiaAI-Lab/GLM-5.3-Flash-EXL3-2x-DGX-Sparks#204.
 _INSTANTTENSOR = Estimate(0.0, 4.4, 4.4)
+# What one picture of 4096 by 4096 added to Qwen3.6 35B on an H100, on the GPU and the host together.
+_PICTURE_GIB = 4.4
 _QUANTIZED_AT_LOAD = ("bitsandbytes", "fp8", "mxfp8")
 
 
@@ -98,6 +100,11 @@ def load_peak(model: Model, pool: Pool) -> tuple[float, str]:
     if model.flags.get("load_format") == "fastsafetensors":
         return _STAGING * _shard_gib(model), "staging its weights in fastsafetensors"
     return 0.0, ""
+
+
+def picture_gib(model: Model, pool: Pool) -> float:
+    """What a large picture takes beyond the budget."""
+    return _PICTURE_GIB if pool.kind == UNIFIED and model.takes_pictures else 0.0
 
 
 def _draft_gib(model: Model, guesses: list[Guess]) -> float:

@@ -18,7 +18,7 @@ from .guess import OVERHEAD, REQUEST, VERSION, WEIGHTS, Guess
 from .limits import Breach, breaches
 from .measured import Measured
 from .model import NEWEST_KNOWN, Model
-from .pool import CPU, Pool
+from .pool import CPU, UNIFIED, Pool
 from .request import request_blocks
 
 MEASURED, COMPUTED, GUESSED = "measured", "computed", "guessed"
@@ -41,6 +41,7 @@ class Forecast:
     offloaded_gib: float  # KV cache beside the claim, from the same pool
     sequences: int
     guesses: tuple[Guess, ...]
+    headroom_gib: float = 0.0  # what its ceiling leaves of the whole pool
     is_capped: bool = False  # whether the cache was cut short of `concurrency`, to keep the reserve
     breaches: tuple[Breach, ...] = ()
     measured_figures: tuple[str, ...] = ()
@@ -183,6 +184,7 @@ def _sized(model: Model, pool: Pool, length: int) -> Forecast:
         offloaded_gib=offloaded,
         sequences=sequences(model, pool),
         guesses=tuple(dict.fromkeys(guesses)),
+        headroom_gib=pool.total_gib * (1 - (model.max_utilization or 1)) if pool.kind == UNIFIED else 0.0,
         is_capped=is_capped,
     )
 

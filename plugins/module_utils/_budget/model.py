@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from .._coerce import as_mapping
+from .._settings.flags import PARALLEL_SIZES
 from .measured import Measured
 
 NEWEST_KNOWN = (0, 35)
@@ -19,6 +22,7 @@ _PACKED_FAMILIES = ("glm5next", "qwen4exp")
 _LATE_COMMITS = 18000
 
 _NESTED = ("thinker_config", "text_config", "llm_config", "language_config", "transformer_layer_config")
+_VISION_TOWERS = ("mm_vision_tower", "vision_config", "vision_encoder", "visual")
 _OTHER_NAMES = {
     "hidden_size": ("n_embd", "d_model", "dim"),
     "max_position_embeddings": (
@@ -80,6 +84,9 @@ class Model:
     draft_gib: float | None = None
     adapters_gib: float = 0.0
     measured: Measured | None = None
+    hosts: int | None = None  # None where the caller does not say, so that each rank is taken to have one
+    max_utilization: float | None = None
+    obstacles: tuple[str, ...] = ()
     commits: int = 0  # the N of a version such as 0.1.devN
 
     @property
@@ -129,6 +136,16 @@ class Model:
     @property
     def tensor_parallel(self) -> int:
         return int(self.flags.get("tensor_parallel_size", 1))
+
+    @property
+    def ranks(self) -> int:
+        return math.prod(int(self.flags.get(size, 1)) for size in PARALLEL_SIZES)
+
+    @property
+    def takes_pictures(self) -> bool:
+        limit = re.search(r"image\W+(?:count\W+)?(\d+)", str(self.flags.get("limit_mm_per_prompt")))
+        is_off = self.flags.get("language_model_only") or (limit and not int(limit[1]))
+        return not is_off and any(key in self.config for key in _VISION_TOWERS)
 
     @property
     def speculation(self) -> dict[str, Any]:

@@ -11,7 +11,10 @@ from .pool import Pool
 _BAR_WIDTH = 80
 _TEXT_WIDTH = 100
 _POOLS = {"unified": "unified memory", "discrete": "GPU memory", "cpu": "memory, with no GPU"}
-LEGEND = "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number."
+LEGEND = (
+    "Sizes are GiB. Users are requests that each fill the context; shorter ones fit in greater number.\n"
+    "Peak counts the kernel compilers of a first start, which get as much memory as is spare."
+)
 
 
 def render(result: Assessment, gapless: Container[str]) -> str:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from .._meminfo import GIB
 from .compilers import TYPICAL_JOB_GIB, max_jobs
-from .footprint import load_peak
+from .footprint import load_peak, picture_gib
 from .forecast import Forecast
 from .guess import OVERHEAD, REQUEST, WEIGHTS
 from .pool import UNIFIED, Pool
 
 FITS, RISKY, REFUSED = "fits", "risky", "refused"
+CEILING, ENTRY = "ceiling", "entry"  # kinds of problem; no size mends one of the entry
 
 # With MTP, vLLM's profiling run has gone this far past the budget.
 _MTP_OVERSHOOT_GIB = 10.0
@@ -52,14 +53,17 @@ class Plan:
             return self._estimated_peak(forecast)
         others_gib = sum(other.use_gib for other in self.forecasts) - forecast.use_gib
         before_gib = start.available_before_gib or self.pool.usable_gib - others_gib
-        return max(0.0, before_gib - start.lowest_available_gib), "loading, as measured at its last start"
+        measured = max(0.0, before_gib - start.lowest_available_gib), "loading, as measured at its last start"
+        picture = picture_gib(forecast.model, self.pool)  # The gate sends none.
+        return max(measured, (forecast.use_gib + picture, "reading a large picture")) if picture else measured
 
     def _estimated_peak(self, forecast: Forecast) -> tuple[float, str]:
         peaks = [(forecast.use_gib, "allocating its KV cache"), load_peak(forecast.model, self.pool)]
         if self.pool.kind == UNIFIED:
-            # Left to the role, a second job runs only where there is room for it.
-            jobs = self.jobs(forecast) if "MAX_JOBS" in forecast.model.env else 1
-            peaks.append((forecast.use_gib + jobs * TYPICAL_JOB_GIB, f"compiling kernels with MAX_JOBS={jobs}"))
+            # Kernels still compile during the first requests, and one of those may bring a picture.
+            jobs, picture = self.jobs(forecast), picture_gib(forecast.model, self.pool)
+            cause = f"compiling kernels with MAX_JOBS={jobs}" + (" and reading a large picture" if picture else "")
+            peaks.append((forecast.use_gib + jobs * TYPICAL_JOB_GIB + picture, cause))
             if forecast.model.drafter and not forecast.pinned:
                 peaks.append((forecast.use_gib + _MTP_OVERSHOOT_GIB, "profiling with speculative decoding"))
         return max(peaks)
@@ -76,10 +80,28 @@ class Plan:
         return Plan(replace(self.pool, available_gib=available_gib, running_gib=self.budgets_gib), self.forecasts)
 
     def problems(self) -> list[Problem]:
+        guests = [one for one in self.forecasts if one.model.on_demand]
+        if len(guests) > 1:  # They take turns.
+            turns = ([one for one in self.forecasts if one is guest or not one.model.on_demand] for guest in guests)
+            found = [problem for turn in turns for problem in Plan(self.pool, turn).problems()]
+            return list({(problem.kind, problem.model): problem for problem in found}.values())
         found = [problem for forecast in self.forecasts for problem in _own_problems(forecast, self.pool)]
+        found += self._ceiling_problems()
         found += self._steady_problems()
         is_too_large = any(problem.verdict == REFUSED and not problem.model for problem in found)
         return [*found, *self._peak_problems(steady_state_fits=not is_too_large)]
+
+    def _ceiling_problems(self) -> Iterator[Problem]:
+        for one in self.forecasts:
+            # A ceiling was found on a Spark with no other model, so they all count until a start here has shown more.
+            taken_gib = one.budget_gib if one.start else self.budgets_gib
+            if one.headroom_gib and self.pool.total_gib - taken_gib < one.headroom_gib - 1e-9:
+                whose = "its budget is" if taken_gib == one.budget_gib else "the budgets on its host add up to"
+                text = (
+                    f"{one.model.name}: its profile's ceiling is {one.model.max_utilization:.2f} of the memory, or "
+                    f"{self.pool.total_gib - one.headroom_gib:.1f} GiB, and {whose} {taken_gib:.1f} GiB."
+                )
+                yield Problem(RISKY, CEILING, one.model.name, text)
 
     def _steady_problems(self) -> Iterator[Problem]:
         pool, budgets = self.pool, self.budgets_gib
@@ -148,10 +170,15 @@ def _own_problems(forecast: Forecast, pool: Pool) -> Iterator[Problem]:
         doubt = "" if is_certain else " That rests on a guess, so vLLM may start all the same."
         return Problem(REFUSED if is_certain else RISKY, kind, model.name, f"{model.name}: {text}{doubt}")
 
-    if model.checkpoint_gib is None and WEIGHTS not in forecast.measured_figures:
-        yield problem("size", "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
-    if forecast.start:  # it did start with these flags
+    if model.obstacles:
+        yield problem(ENTRY, " ".join(model.obstacles))
+    elif model.checkpoint_gib is None and WEIGHTS not in forecast.measured_figures:
+        yield problem(ENTRY, "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
+    if forecast.start or model.obstacles:  # It did start with these flags, or they are not its final ones.
         return
+    if pool.kind == UNIFIED and model.ranks > (model.hosts or model.ranks):
+        text = f"its parallel sizes need {model.ranks} Sparks, since each has one GPU, and it runs on {model.hosts}."
+        yield problem("ranks", text)
     heads = model.config.get("num_attention_heads")
     if heads and heads % model.tensor_parallel:
         yield problem("heads", f"its {heads} attention heads do not divide among {model.tensor_parallel} ranks.")

@@ -32,8 +32,8 @@ SIGNATURES = (
     ),
     (
         r"larger than the available KV cache",
-        "One request of max_model_len does not fit in the KV cache. Lower max_model_len, set kv_cache_dtype to fp8, "
-        "or give the cache more memory.",
+        "One request of max_model_len does not fit in the KV cache. Set kv_cache_dtype to fp8, give the cache more "
+        "memory, or else lower max_model_len.",
     ),
     (
         r"exceeds available Mamba cache",
@@ -61,6 +61,11 @@ SIGNATURES = (
         r"sm_121a?'? is not (?:defined|compatible)",
         "This image has no working kernel for the model on this GPU. Use an image built for the GB10 (SM121), or "
         "try linear_backend and moe_backend set to marlin.",
+    ),
+    (
+        r"(\w+_backend)='(\w+)' is not supported for",
+        r"This image cannot run the checkpoint with \1 set to \2. It may be older than the checkpoint's format: use "
+        "the image that the recipe was written for, or remove the flag.",
     ),
     (
         r"illegal memory access|illegal instruction was encountered|device-side assert",

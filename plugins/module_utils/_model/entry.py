@@ -25,6 +25,7 @@ _NOT_THE_ENGINE = (
     "gate",
     "is_size_open",
     "is_task_open",
+    "max_utilization",
     "model_config",
     "obstacles",
     "orders_by_priority",
@@ -97,6 +98,7 @@ class Entry:
     accept_risk: bool = False
     gate: Checks = field(default_factory=Checks)
     profile: str | None = None
+    max_utilization: float | None = None  # a profile's ceiling
     vllm_version: str | None = None
     model_config: dict[str, Any] | None = None
     checkpoint_gib: float | None = None

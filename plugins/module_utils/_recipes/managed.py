@@ -12,7 +12,7 @@ from .recipe import Recipe
 from .shell import UNKNOWN
 
 _FLAGS = re.compile(
-    r"""host|port|uds|root_path|ssl_.+|served_model_name|api_key|hf_token|download_dir
+    r"""host|port|uds|root_path|ssl_.+|served_model_name|api_key|hf_token|download_dir|disable_log_stats
     |n|nnodes|r|node_rank|master_(addr|port)|headless|distributed_executor_backend|(engine|worker)_use_ray|ray_.+
     |data_parallel_(address|backend|rank|rpc_port|size_local|start_rank)""",
     re.VERBOSE,

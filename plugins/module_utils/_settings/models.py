@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._coerce import as_bool, as_gib, as_int, as_list, as_mapping, as_text, reject_unknown, suggest
+from .._coerce import as_bool, as_fraction, as_gib, as_int, as_list, as_mapping, as_text, reject_unknown, suggest
 from .._errors import SparkedgeError
 from .._model.checks import as_checks
 from .._model.detection import task_by_flags
@@ -55,11 +55,12 @@ _BASES = ("command", "profile", "recipe")
 _GRANTS = ("accept_risk", "mounts", "security_options", "trust_mods")
 _SERVICE_KEYS = ("aliases", "enabled", "idle_minutes", "on_demand")
 _ENTRY_KEYS = (*_RECIPE_KEYS, *_BASES, *_GRANTS, *_SERVICE_KEYS, "adapters", "gate", "name", "nodes", "port")
-_ABOUT_THE_WEIGHTS = ("checkpoint_gib", "model_config", "published_speed")
+_ABOUT_THE_WEIGHTS = ("checkpoint_gib", "gate", "model_config", "published_speed")
 _PROFILE_KEYS = (
     *_RECIPE_KEYS,
     *_ABOUT_THE_WEIGHTS,
     "differences",
+    "max_utilization",
     "min_nodes",
     "risk",
     "sources",
@@ -80,6 +81,7 @@ _OTHER_TOOLS_KEYS = {
 _ROLE_OWNS = {
     "api_key": "Set spark_vllm_api_key, which keeps it out of the process list.",
     "config": "Write its flags in vllm_args, where the memory forecast sees them.",
+    "disable_log_stats": "Remove it: without vLLM's counters, a busy engine would be stopped as hung.",
     "headless": "Set the model's `nodes`.",
     "hf_token": "Set spark_vllm_hf_token.",
     "host": "Set spark_vllm_address.",
@@ -138,7 +140,7 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any], parse: Pars
     if not recipe.get("repo") and not recipe.get("path"):
         raise SparkedgeError(f"{where} names no model. Give it a `profile`, a `recipe`, a `repo` or a `path`.")
     if "image" not in recipe:
-        raise SparkedgeError(f"{where} has no `image`. Give one, such as nvcr.io/nvidia/vllm:26.05.post1-py3.")
+        raise SparkedgeError(f"{where} has no `image`. Give one, such as nvcr.io/nvidia/vllm:26.10.pre1-py3.")
 
     flags, adapter_mounts = add_adapters(recipe["vllm_args"], entry.get("adapters"), f"{where}.adapters")
     recipe.update(vllm_args=flags, is_task_open="task" not in recipe, is_size_open=not _is_sized(recipe))
@@ -154,13 +156,14 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any], parse: Pars
     names = [entry.get("name", default_name), *as_list(entry.get("aliases"), f"{where}.aliases")]
     served_names = list(dict.fromkeys(as_served_name(name, where) for name in names))
     recipe.setdefault("vllm_version", version_of_image(recipe["image"]))
+    gate = as_checks(entry.get("gate"), f"{where}.gate", recipe.pop("gate", None))
     return Entry(
         **recipe,
         name=re.sub(r"[^a-z0-9_.-]", "-", served_names[0].lower()),
         served_names=served_names,
         profile=profile,
         accept_risk=as_bool(entry.get("accept_risk", False), f"{where}.accept_risk"),
-        gate=as_checks(entry.get("gate"), f"{where}.gate"),
+        gate=gate,
         # The second port of a model is 10000 higher.
         port=as_int(entry["port"], f"{where}.port", minimum=1, maximum=55535) if "port" in entry else None,
         nodes=nodes,
@@ -232,6 +235,8 @@ def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
     reject_unknown(profile, _PROFILE_KEYS, where)
     readers = {
         "checkpoint_gib": as_gib,
+        "gate": as_checks,
+        "max_utilization": as_fraction,
         "min_nodes": as_int,
         "model_config": as_mapping,
         "published_speed": as_mapping,
@@ -248,7 +253,7 @@ def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
         "env": clean_env(given.get("env"), f"{where}.env"),
     }
     for section in ("vllm_args", "env"):
-        for name in recipe[section]:
+        for name in (name for name, value in recipe[section].items() if value is not None):
             # argparse takes any unique start of a flag for the flag.
             for owned in (owned for owned in _ROLE_OWNS if owned.startswith(name) and len(name) > 2):
                 raise SparkedgeError(f"{where}.{section} sets {owned}, which the role manages. {_ROLE_OWNS[owned]}")

@@ -44,5 +44,5 @@ def gguf_refusal(where: str, model: str) -> SparkedgeError:
 def parse_image(value: object, name: str) -> str:
     image = re.sub(r"^(docker pull\s+|docker://)", "", as_text(value, name))
     if not _IMAGE.fullmatch(image):
-        raise SparkedgeError(f"{name} must be an image such as nvcr.io/nvidia/vllm:26.05.post1-py3, not '{image}'.")
+        raise SparkedgeError(f"{name} must be an image such as nvcr.io/nvidia/vllm:26.10.pre1-py3, not '{image}'.")
     return image

@@ -3,7 +3,7 @@
 #
 # spark_vllm_models:
 #   - name: qwen36                    # what clients send as "model"
-#     profile: qwen3.6-35b-a3b-fp8    # or repo, revision, image, vllm_args and env, which also override a profile
+#     profile: qwen3.6-35b-a3b-nvfp4  # or repo, revision, image, vllm_args and env, which also override a profile
 
 # Secrets: keep them in Vault or an AWX credential. With no key, one is generated once and kept.
 spark_vllm_api_key: ""

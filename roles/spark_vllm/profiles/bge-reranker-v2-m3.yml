@@ -1,5 +1,5 @@
 ---
-summary: A multilingual reranker, small enough to serve beside qwen3.6-35b-a3b-fp8, on the same image.
+summary: A multilingual reranker, small enough to serve beside qwen3.6-35b-a3b-nvfp4, on the same image.
 sources:
   recipe: >-
     https://huggingface.co/BAAI/bge-reranker-v2-m3 on vLLM's pooling runner. No published run on a Spark is behind this
@@ -8,7 +8,7 @@ sources:
 differences: None.
 
 repo: BAAI/bge-reranker-v2-m3
-image: nvcr.io/nvidia/vllm:26.05.post1-py3
+image: nvcr.io/nvidia/vllm:26.10.pre1-py3
 task: rerank
 concurrency: 4
 vllm_args:

@@ -18,6 +18,7 @@ revision: a19cfe00be84568a6867111c9a68c9c44fdcffe6
 image: eugr/spark-vllm:nightly-20261016
 vllm_version: "0.32.0"
 concurrency: 8
+gate: {capable: true}
 vllm_args:
   max_model_len: 262144
   max_num_batched_tokens: 4096
@@ -34,6 +35,7 @@ vllm_args:
 checkpoint_gib: 17.5
 draft_gib: 0.8
 model_config:
+  vision_config: {}  # It takes pictures.
   model_type: gemma4_text
   num_hidden_layers: 30
   hidden_size: 2816

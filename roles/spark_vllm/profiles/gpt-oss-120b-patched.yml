@@ -3,14 +3,16 @@ summary: >-
   gpt-oss-120b on a patched vLLM with CUTLASS kernels for MXFP4. Build the image on the Spark first, in a clone of
   the source: ./build-and-copy.sh -t vllm-node-mxfp4 --exp-mxfp4
 sources:
-  recipe: https://github.com/eugr/spark-vllm-docker/blob/6d4e37a/recipes/openai-gpt-oss-120b.yaml
+  recipe: https://github.com/eugr/spark-vllm-docker/blob/d660ee2/recipes/openai-gpt-oss-120b.yaml
   geometry: config.json of the model; the size is that of the files in its index.
 differences: The vocabulary is local, and the context, the model's whole, is written out.
 published_speed:
   tokens_per_second: {"1": 60}
+  note: Owners measured 60.7 (eugr/spark-vllm-docker#345) and 59.5 (spark-arena/recipe-registry#17).
 
 repo: openai/gpt-oss-120b
 image: vllm-node-mxfp4
+gate: {capable: true}
 vllm_args:
   gpu_memory_utilization: 0.70
   max_model_len: 131072

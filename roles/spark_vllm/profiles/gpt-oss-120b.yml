@@ -10,6 +10,7 @@ differences: The vocabulary is local, and the tool and reasoning parsers are set
 
 repo: openai/gpt-oss-120b
 image: nvcr.io/nvidia/vllm:26.05.post1-py3
+gate: {capable: true}
 vllm_args:
   gpu_memory_utilization: 0.70
   max_model_len: 32768

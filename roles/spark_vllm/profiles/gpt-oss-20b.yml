@@ -5,20 +5,26 @@ sources:
   geometry: >-
     GPT_OSS_20B_config.json in
     https://github.com/ai-dynamo/aiconfigurator/tree/main/src/aiconfigurator/model_configs
-differences: Sized by concurrency; the source has a utilization of 0.90, which breaks the reserve.
+differences: >-
+  Sized by concurrency; the source has a utilization of 0.90, which breaks the reserve. The prefix cache is on, and the
+  tool parser is that of https://github.com/vllm-project/recipes/blob/8959cf6/models/openai/gpt-oss-20b.yaml
 published_speed:
   tokens_per_second: {"1": 47, "10": 180}
+  note: Measured without tools and the prefix cache.
 
 repo: openai/gpt-oss-20b
 image: vllm/vllm-openai:v0.26.0-aarch64-cu129-ubuntu2404
 concurrency: 16
+gate: {capable: true}
 vllm_args:
   max_model_len: 131072
   kv_cache_dtype: fp8
-  enable_prefix_caching: false
+  enable_prefix_caching: true
   async_scheduling: true
   max_num_batched_tokens: 8192
   max_cudagraph_capture_size: 2048
+  enable_auto_tool_choice: true
+  tool_call_parser: openai
 env:
   TIKTOKEN_ENCODINGS_BASE: /opt/extra
 # gpt-oss would fetch its vocabulary at every start. The checksums are those that tiktoken itself expects.

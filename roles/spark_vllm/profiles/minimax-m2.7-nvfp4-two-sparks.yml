@@ -5,18 +5,19 @@ sources:
   geometry: config.json of another build of this model. The size is the one that owners report for this checkpoint.
 differences: >-
   Sized by concurrency; the source has a utilization of 0.85, which breaks the reserve. vLLM's own loader replaces
-  instanttensor, which takes memory from the KV cache. The revision is the one that the source measured; the image's
-  tag has moved on since.
+  instanttensor, which takes memory from the KV cache. The revision and the image's digest are those that the source
+  measured, where its recipe has the tag `latest`.
 published_speed:
   tokens_per_second: {"1": 26}
   note: On two Sparks, with prompts of 8,192 tokens.
 
 repo: nvidia/MiniMax-M2.7-NVFP4
 revision: e79701cb1f9dce8fe5395b9ed2b20170beebecde
-image: eugr/spark-vllm:latest
+image: eugr/spark-vllm@sha256:1342a788154051e7d526d096b992ca88ae21d3da1ecc7326a9328172478da843
 vllm_version: "0.26.1"
 min_nodes: 2
 concurrency: 2
+gate: {capable: true}
 vllm_args:
   tensor_parallel_size: 2
   max_model_len: 196608

@@ -1,12 +1,12 @@
 ---
-summary: A multilingual embedding model, small enough to serve beside qwen3.6-35b-a3b-fp8, on the same image.
+summary: A multilingual embedding model, small enough to serve beside qwen3.6-35b-a3b-nvfp4, on the same image.
 sources:
   recipe: vLLM's pooling runner. No published run on a Spark is behind this profile, so it has no speed.
   geometry: Public copies of the model's config.json. The size follows from its 596 million BF16 parameters.
 differences: The context is 8,192 of the model's 32,768, which keeps the KV cache small.
 
 repo: Qwen/Qwen3-Embedding-0.6B
-image: nvcr.io/nvidia/vllm:26.05.post1-py3
+image: nvcr.io/nvidia/vllm:26.10.pre1-py3
 task: embed
 concurrency: 4
 vllm_args:

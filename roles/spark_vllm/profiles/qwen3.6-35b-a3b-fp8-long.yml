@@ -1,5 +1,5 @@
 ---
-summary: The same Qwen at its whole context of 262,144, for coding agents, which ask for 32,000 output tokens.
+summary: The field report's model and image at the whole context of 262,144.
 sources:
   recipe: https://corti.com/why-qwen3-6-35b-runs-on-a-nvidia-dgx-spark-and-gpt-oss-120b-fought-me-every-step/
   geometry: >-
@@ -8,23 +8,24 @@ sources:
 differences: >-
   The context is 262,144 and not 32,768, and memory is sized for 8 such requests and not by a fraction. Nobody has
   published this combination, and another Spark has wedged on prompts of about 70,000 tokens
-  (NVIDIA/open-gpu-kernel-modules#1358).
+  (NVIDIA/open-gpu-kernel-modules#1358). trust_remote_code is left out, since vLLM has this model built in.
 
 repo: Qwen/Qwen3.6-35B-A3B-FP8
 image: nvcr.io/nvidia/vllm:26.05.post1-py3
 concurrency: 8
+gate: {capable: true}
 vllm_args:
   max_model_len: 262144
   kv_cache_dtype: fp8
   max_num_batched_tokens: 8192
   enable_prefix_caching: true
-  trust_remote_code: true
   enable_auto_tool_choice: true
   tool_call_parser: qwen3_coder
   reasoning_parser: qwen3
 
 checkpoint_gib: 34.89
 model_config:
+  vision_config: {}  # It takes pictures.
   model_type: qwen3_5_moe_text
   num_hidden_layers: 40
   hidden_size: 2048

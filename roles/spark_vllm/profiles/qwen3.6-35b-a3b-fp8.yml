@@ -1,17 +1,19 @@
 ---
-summary: Qwen3.6 35B-A3B in FP8 with tools and reasoning, at a context of 32,768. The place to start.
+summary: The field report's recipe, Qwen3.6 35B-A3B in FP8. Its context of 32,768 is too short for coding agents.
 sources:
   recipe: https://corti.com/why-qwen3-6-35b-runs-on-a-nvidia-dgx-spark-and-gpt-oss-120b-fought-me-every-step/
   geometry: >-
     config.json of the BF16 build. It gives the block size, and the log gives the checkpoint's size, in
     https://github.com/djangodevreng/dgx-spark-benchmarks/tree/5636536/results/qwen-3.6/qwen-3.6-35b-a3b/fp8
-differences: None.
+differences: None in the flags. The revision is pinned, because the flags let the repository's code run.
 published_speed:
   tokens_per_second: {"1": 29}
   note: The report quotes others, at 28 to 30 for one stream and 150 or more under concurrency.
 
 repo: Qwen/Qwen3.6-35B-A3B-FP8
+revision: 95a723d08a9490559dae23d0cff1d9466213d989
 image: nvcr.io/nvidia/vllm:26.05.post1-py3
+gate: {capable: true}
 vllm_args:
   tensor_parallel_size: 1
   gpu_memory_utilization: 0.70
@@ -26,6 +28,7 @@ vllm_args:
 
 checkpoint_gib: 34.89
 model_config:
+  vision_config: {}  # It takes pictures.
   model_type: qwen3_5_moe_text
   num_hidden_layers: 40
   hidden_size: 2048

@@ -1,5 +1,9 @@
 ---
-summary: NVIDIA's NVFP4 build of the same Qwen, which drafts four tokens at a time with its own MTP layer.
+summary: qwen3.6-35b-a3b-nvfp4, made faster by drafting four tokens at a time with its own MTP layer.
+risk: >-
+  MTP together with the prefix cache has open reports of corrupt output and malformed tool calls on this model
+  (vllm-project/vllm#53912, NVIDIA/dgx-spark-playbooks#89). Some owners cannot reproduce them on newer builds.
+  qwen3.6-35b-a3b-nvfp4 is the same without MTP.
 sources:
   recipe: https://github.com/NVIDIA/local-ai-inference-recipes/tree/7b2ee45/models/qwen/qwen3.6-35b-a3b/dgx-spark/linux/vllm/128gb
   geometry: config.json of the BF16 build. The size is the 23.5 GB that owners report for this checkpoint.
@@ -14,6 +18,7 @@ repo: nvidia/Qwen3.6-35B-A3B-NVFP4
 revision: 1355db6a052410cfd62085d94b58866fd0f2c3c5
 image: nvcr.io/nvidia/vllm:26.10.pre1-py3
 concurrency: 8
+gate: {capable: true}
 vllm_args:
   max_model_len: 262144
   max_num_batched_tokens: 8192
@@ -32,6 +37,7 @@ vllm_args:
 
 checkpoint_gib: 21.9
 model_config:
+  vision_config: {}  # It takes pictures.
   model_type: qwen3_5_moe_text
   num_hidden_layers: 40
   hidden_size: 2048

@@ -6,9 +6,9 @@ sources:
     Public copies of both config.json files. The sizes are the 21.95 GB and 3.85 GB that owners report for the model
     and the draft.
 differences: >-
-  None in the flags. Keep the utilization: the source lost Sparks at 0.70 and at 0.85. Keep the image too: without its
-  fix (vllm-project/vllm#60252), this draft corrupts an answer after a hit in the prefix cache. The revision is the one
-  that the source measured. The image's prebuilt kernel caches are not used, since the role keeps its own.
+  None in the flags. Keep the image: without its fix (vllm-project/vllm#60252), this draft corrupts an answer after a
+  hit in the prefix cache, which is on by default. The revision is the one that the source measured. The image's
+  prebuilt kernel caches are not used, since the role keeps its own.
 published_speed:
   tokens_per_second: {"1": 37}
   note: On coding prompts. Speculation gains less on free prose, and random tokens say nothing about it.
@@ -16,6 +16,8 @@ published_speed:
 repo: nvidia/Qwen3.8-27B-NVFP4
 revision: 482ca0f3832238542f8f5295dde86b5f22711d80
 image: nvcr.io/nvidia/vllm:26.10.pre1-py3
+max_utilization: 0.60  # The source lost Sparks at 0.70, and at 0.85 one hung while it tuned its kernels.
+gate: {capable: true}
 vllm_args:
   gpu_memory_utilization: 0.60
   max_model_len: 262144
@@ -43,6 +45,7 @@ vllm_args:
 
 checkpoint_gib: 20.44
 model_config:
+  vision_config: {}  # It takes pictures.
   model_type: qwen3_5_text
   num_hidden_layers: 64
   hidden_size: 5120

@@ -28,6 +28,14 @@ def plan(*models, **host):
     return budget({"models": list(models), "enforce": False, **idle, **host})
 
 
+def advised(models, result):
+    """The models with every change that their plan names."""
+    for change in result["changes"]:
+        entries = [dict(change.get(model["name"], {})) for model in models]
+        models = [varied(model, entry.pop("vllm_args", {}), **entry) for model, entry in zip(models, entries)]
+    return models
+
+
 def meminfo(folder, **gib):
     path = folder / "meminfo"
     path.write_text("".join(f"{name}: {round(size * 2**20)} kB\n" for name, size in gib.items()))

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._budget.compilers import max_jobs
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from tests.unit.budget.support import GB10_GIB, GPT_OSS, LLAMA, QWEN, meminfo, plan, varied
+from tests.unit.budget.support import GB10_GIB, GPT_OSS, LLAMA, QWEN, advised, meminfo, plan, varied
 
 UTILIZATION = "gpu_memory_utilization"
 SMOLLM2 = {
@@ -150,7 +150,8 @@ def test_an_idle_host_is_told_of_its_next_switch():
 def test_compilers_follow_from_the_headroom():
     """flashinfer-ai/flashinfer#3634"""
     assert [max_jobs(36, 20), max_jobs(36, 2), max_jobs(-3, 20)] == [4, 2, 1]
-    assert plan(QWEN)["models"][0]["max_jobs"] == 3
+    (entry,) = plan(varied(LLAMA, {UTILIZATION: 0.7}))["models"]
+    assert (entry["max_jobs"], entry["peak_gib"]) == (3, pytest.approx(entry["budget_gib"] + 3 * 5.5, abs=0.01))
     one_for_each_core = plan(varied(QWEN, env={"MAX_JOBS": 20}))
     assert one_for_each_core["verdict"] == "risky"
     assert one_for_each_core["changes"] == [{"qwen36": {"env": {"MAX_JOBS": "4"}}}]
@@ -274,10 +275,83 @@ def test_the_suggested_changes_do_fit(models, host, advice):
     before = plan(*models, **host)
     assert before["verdict"] != "fits"
     assert advice in " ".join(before["reasons"])
-    for change in before["changes"]:
-        entries = [dict(change.get(model["name"], {})) for model in models]
-        models = [varied(model, entry.pop("vllm_args", {}), **entry) for model, entry in zip(models, entries)]
-    assert plan(*models, **host)["verdict"] == "fits"
+    assert plan(*advised(models, before), **host)["verdict"] == "fits"
+
+
+LONG = varied(LLAMA, {"max_model_len": 131072}, concurrency=1)  # one request is 16 GiB, and 8 in FP8
+KEEP_THE_CONTEXT = {
+    "fewer users": ([varied(LONG, concurrency=8)], {}, "for llama, concurrency: 5."),
+    "fp8": ([varied(LONG, checkpoint_gib=84)], {}, "for llama, kv_cache_dtype: fp8."),
+    "fp8 and fewer users": ([varied(LONG, checkpoint_gib=84, concurrency=4)], {}, "concurrency: 1 and kv_cache_dtype"),
+    "fp8 on a small GPU": ([varied(LLAMA, {UTILIZATION: 0.9})], {"vram_gib": 32}, "kv_cache_dtype: fp8."),
+    "fp8 for both": ([varied(LONG, name=name, checkpoint_gib=35) for name in "ab"], {}, "for b, kv_cache_dtype: fp8"),
+    "turns": (
+        [*(varied(LONG, name=name, checkpoint_gib=45) for name in "ab"), varied(MINILM, {UTILIZATION: 0.06})],
+        {},
+        "for a, on_demand: true; for b, on_demand: true.",
+    ),
+    "turns with one that takes them": (
+        [varied(LONG, name="a", checkpoint_gib=45), varied(LONG, name="b", checkpoint_gib=45, on_demand=True)],
+        {},
+        "for a, on_demand: true.",
+    ),
+}
+
+
+@pytest.mark.parametrize(("models", "host", "advice"), KEEP_THE_CONTEXT.values(), ids=KEEP_THE_CONTEXT)
+def test_advice_keeps_the_context_where_it_can(models, host, advice):
+    before = plan(*models, **host)
+    after = plan(*advised(models, before), **host)
+    assert advice in before["reasons"][0]
+    assert after["verdict"] == "fits"
+    assert [one["max_model_len"] for one in after["models"]] == [one["max_model_len"] for one in before["models"]]
+
+
+def test_a_context_is_cut_only_by_what_nothing_else_saves():
+    (change,) = plan(varied(LONG, checkpoint_gib=91, concurrency=8))["changes"]
+    assert change["llama"]["concurrency"] == 1
+    assert change["llama"]["vllm_args"]["kv_cache_dtype"] == "fp8"
+    assert 32768 < change["llama"]["vllm_args"]["max_model_len"] < 131072
+
+
+@pytest.mark.parametrize(
+    ("flags", "nodes", "host", "verdict"),
+    [
+        ({"tensor_parallel_size": 2}, [], {}, "refused"),
+        ({"pipeline_parallel_size": 2}, ["a"], {}, "refused"),
+        ({"tensor_parallel_size": 2, "data_parallel_size": 2}, ["a", "b"], {}, "refused"),
+        ({"tensor_parallel_size": 2}, ["a", "b"], {}, "fits"),
+        ({"tensor_parallel_size": 2}, [], {"vram_gib": 120}, "fits"),  # such a host may have more GPUs
+    ],
+)
+def test_each_rank_needs_a_spark(flags, nodes, host, verdict):
+    result = plan(varied(QWEN, flags, checkpoint_gib=131, nodes=nodes), **host)
+    assert result["verdict"] == verdict
+    assert verdict == "fits" or "since each has one GPU" in result["reasons"][0]
+    assert verdict == "fits" or "with 2 Sparks in `nodes`" in result["reasons"][0]
+
+
+def test_a_model_that_fits_one_spark_is_told_to_stay_on_it():
+    model = varied(QWEN, {"tensor_parallel_size": 2}, nodes=[])
+    assert plan(model)["changes"] == [{"qwen36": {"vllm_args": {"tensor_parallel_size": 1}}}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "picture_gib"),
+    [
+        ({}, 4.4),
+        ({"limit_mm_per_prompt": {"image": 2, "video": 0}}, 4.4),
+        ({"limit_mm_per_prompt": {"image": 0}}, 0),
+        ({"limit_mm_per_prompt": {"image": {"count": 0}}}, 0),
+        ({"language_model_only": True}, 0),
+    ],
+)
+def test_the_peak_counts_a_picture_for_a_model_that_takes_one(flags, picture_gib):
+    blind = varied(LLAMA, {UTILIZATION: 0.5, **flags})
+    seeing = varied(blind, model_config={"text_config": LLAMA["model_config"], "vision_config": {"depth": 27}})
+    for known in ({}, {"measured": {"available_before_gib": 116, "lowest_available_gib": 116 - GB10_GIB / 2}}):
+        peaks = [plan({**model, **known})["models"][0]["peak_gib"] for model in (blind, seeing)]
+        assert peaks[1] - peaks[0] == pytest.approx(picture_gib, abs=0.02)
 
 
 def test_the_suggestion_is_the_smallest():

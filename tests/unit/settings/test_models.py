@@ -37,6 +37,7 @@ def test_every_key_is_always_there():
     assert resolve_models([{"repo": "org/Model", "image": "local"}], PROFILES) == [
         {
             **dict.fromkeys(["profile", "path", "concurrency", "port", "chat_template", "vllm_version"]),
+            "max_utilization": None,
             **dict.fromkeys(["model_config", "checkpoint_gib", "published_speed", "draft_config", "draft_gib"]),
             "name": "model",
             "on_demand": False,
@@ -54,7 +55,7 @@ def test_every_key_is_always_there():
             "counts_tokens": False,
             "orders_by_priority": False,
             "accept_risk": False,
-            "gate": {"questions": [], "waive": []},
+            "gate": {"questions": [], "waive": [], "capable": False},
             "nodes": [],
             "extra_files": [],
             "mods": None,
@@ -222,3 +223,16 @@ def test_mistakes_are_named(entry, message):
 def test_the_list_as_a_whole_is_checked(entries, message):
     with pytest.raises(SparkedgeError, match=message):
         resolve_models(entries, PROFILES)
+
+
+@pytest.mark.parametrize("flags", [{"disable_log_stats": True}, "--disable-log-stats", ["--disable-log-stat"]])
+def test_the_counters_that_tell_busy_from_hung_cannot_be_turned_off(flags):
+    with pytest.raises(SparkedgeError, match=r"disable_log_stats.*stopped as hung"):
+        one(vllm_args=flags)
+
+
+@pytest.mark.parametrize("own", [{}, {"disable_log_stats": None}])
+def test_a_pasted_command_runs_with_its_counters(own):
+    entry = {"command": "vllm serve org/Model --disable-log-stats", "image": "local", "vllm_args": own}
+    (model,) = resolve_models([entry], PROFILES)
+    assert ("disable_log_stats" in model["vllm_args"], model["dropped"]) == (False, ["--disable-log-stats"])
