@@ -45,7 +45,6 @@ _value:
     - C(adapters) holds the public names of the LoRA adapters, whose sources are in the flag C(lora_modules).
     - With C(is_task_open), the entry names no C(task), and the preflight reads it from the model's files. With
       C(is_size_open), the task also decides the model's size.
-    - C(counts_tokens) and C(orders_by_priority) are V(false). The playbooks set them from the edge's variables.
   type: list
   elements: dict
 """

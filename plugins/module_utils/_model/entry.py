@@ -13,12 +13,11 @@ from .task import GENERATE, Task
 from .wire import Wire, build, digest
 
 DEFAULT_UTILIZATION = 0.7
-# These describe the model, judge its plan or say what the edge needs. The engine is the same whatever they say.
+# These describe the model or judge its plan. The engine is the same whatever they say.
 _NOT_THE_ENGINE = (
     "accept_risk",
     "adapters",
     "checkpoint_gib",
-    "counts_tokens",
     "draft_config",
     "draft_gib",
     "dropped",
@@ -28,7 +27,6 @@ _NOT_THE_ENGINE = (
     "max_utilization",
     "model_config",
     "obstacles",
-    "orders_by_priority",
     "profile",
     "published_speed",
     "vllm_version",
@@ -89,9 +87,6 @@ class Entry:
     security_options: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)  # what its recipe or command had, and the engine does not get
     obstacles: list[str] = field(default_factory=list)  # why that recipe or command cannot be deployed as it is
-    # What the edge's settings need of the engine.
-    counts_tokens: bool = False
-    orders_by_priority: bool = False
     on_demand: bool = False
     idle_minutes: float | None = None
     enabled: bool = True

@@ -52,8 +52,6 @@ def test_every_key_is_always_there():
             "is_size_open": True,
             "vllm_args": {"gpu_memory_utilization": 0.7},
             "env": {},
-            "counts_tokens": False,
-            "orders_by_priority": False,
             "accept_risk": False,
             "gate": {"questions": [], "waive": [], "capable": False},
             "nodes": [],
