@@ -81,6 +81,11 @@ options:
   take_over:
     description: The folder of a hand-made Compose project that is to make way.
     type: str
+  foresee:
+    description: Check nothing. Return only the RV(models), RV(running) and RV(vram_gib) to forecast, with RV(notes).
+    type: bool
+    default: false
+    version_added: 0.3.0
   wait:
     description: Seconds after which to return with RV(finished=false). By default the task waits and prints progress.
     type: int
@@ -134,6 +139,11 @@ rejected:
   returned: when finished
   type: list
   elements: str
+notes:
+  description: A sentence for each entry that is skipped.
+  returned: with O(foresee)
+  type: list
+  elements: str
 takes_over:
   description: The ID of the hand-made container that is to make way, or nothing.
   returned: when finished
@@ -164,7 +174,7 @@ progress:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._deploy.options import DEPLOYMENT_OPTIONS
-from ..module_utils._deploy.preflight import preflight
+from ..module_utils._deploy.preflight import foresee, preflight
 from ..module_utils._module import finish
 
 
@@ -185,11 +195,13 @@ def main() -> None:
             "budget": {"type": "dict"},
             "versions": {"type": "dict", "default": {}},
             "take_over": {"type": "str"},
+            "foresee": {"type": "bool", "default": False},
             "wait": {"type": "int"},
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: preflight(module.params, module.check_mode))
+    params = module.params
+    finish(module, lambda: foresee(params) if params["foresee"] else preflight(params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ from ..module_utils._budget.geometry import unmeasured, with_geometry
 from ..module_utils._budget.pool import Pool
 from ..module_utils._budget.report import wrap
 from ..module_utils._model.entry import Entry
-from ..module_utils._model.version import better_version
 from ..module_utils._model.wire import Wire
 from ._profile_verdicts import survey
 from ._profiles import load_profiles
@@ -26,51 +25,55 @@ class Plan(Views):
         is_example = str(self._of_host(host)("ansible_host") or host).endswith(".invalid")
         return self._own("spark_vllm_plan_memory_gib") or (GB10_TOTAL_GIB if is_example or not self._has_host() else "")
 
+    def to_plan(self) -> list[Wire]:
+        return [] if self._lists_profiles() else list(self._own("__spark_vllm_settings")["entries"])
+
     def unmeasured(self) -> list[Wire]:
-        """The models, drafts and adapters whose geometry and size no profile gives."""
-        sources = {source.key: source for entry in self._entries() for source in unmeasured(entry)}
+        """The models, drafts and adapters whose geometry and size no release and no profile gives."""
+        entries = [Entry.from_wire(model["entry"]) for model in self._foreseen()["models"] if not model["resolved"]]
+        sources = {source.key: source for entry in entries for source in unmeasured(entry)}
         return [{"key": key, **asdict(source)} for key, source in sources.items()]
 
     def to_forecast(self) -> list[Wire]:
         found = {result["item"]["key"]: result for result in self._results("__spark_vllm_geometry")}
-        return [{**with_geometry(entry, found), **self._measure(entry)} for entry in self._entries()]
+
+        def completed(model: Wire) -> Wire:
+            shown = {key: model[key] for key in ("measured", "start_seconds", "vllm_version") if key in model}
+            return model if model["resolved"] else {**with_geometry(Entry.from_wire(model["entry"]), found), **shown}
+
+        return [completed(model) for model in self._foreseen()["models"]]
 
     def running(self) -> list[Wire]:
-        return [model for model in (self._own("__spark_vllm_state") or {}).get("models", ()) if model["running"]]
+        return list(self._foreseen()["running"])
 
     def vram_gib(self) -> object:
-        gpu = (self._own("__spark_vllm_state") or {}).get("gpu")
-        return (gpu and boolean(self._own("spark_vllm_gpu")) and gpu["vram_gib"]) or ""
+        return self._foreseen()["vram_gib"] or ""
 
     def plan(self) -> Wire:
-        budget = self._own("__spark_vllm_budget")
+        budget, profiles = self._own("__spark_vllm_budget"), load_profiles(self._own("spark_vllm_profile_dirs"))
         if self._lists_profiles():
-            return survey(load_profiles(self._own("spark_vllm_profile_dirs")), Pool(**budget["pool"]))
-        entries = self._entries()
-        obstacles = [f"{entry.name}: {obstacle}" for entry in entries for obstacle in entry.obstacles]
-        dropped = [f"{entry.name} runs without: {', '.join(entry.dropped)}." for entry in entries if entry.dropped]
+            return survey(profiles, Pool(**budget["pool"]), len(self._own("spark_vllm_hosts")))
+        notes = list(self._foreseen()["notes"])
+        for entry in (Entry.from_wire(model["entry"]) for model in self._foreseen()["models"]):
+            risk = profiles.get(entry.profile or "", {}).get("risk")
+            notes += [f"{entry.name} runs without: {', '.join(entry.dropped)}."] if entry.dropped else []
+            notes += [f"{entry.name}: {risk}"] if risk else []
         return {
             **{key: budget[key] for key in ("verdict", "reasons", "host_left_gib", "models")},
-            "report": "\n\n".join([budget["report"], *map(wrap, [*dropped, *obstacles])]),
+            "report": "\n\n".join([budget["report"], *map(wrap, notes)]),
         }
 
-    def _measure(self, entry: Entry) -> Wire:
-        found = (self._own("__spark_vllm_state") or {}).get("measures", {}).get(entry.name)
-        if not found or found["key"] != entry.measure_key or boolean(self._own("spark_vllm_update")):
-            return {}
-        return {
-            "measured": found["measured"],
-            "start_seconds": found["start_seconds"],
-            "vllm_version": better_version(found["vllm_version"], entry.vllm_version),
-        }
+    def _foreseen(self) -> Wire:
+        """What the Spark said. With none to ask, the entries on an idle host."""
+        if not self.assumed_gib():
+            return dict(self._own("__spark_vllm_foreseen"))
+        entries = [entry for entry in map(Entry.from_wire, self.to_plan()) if entry.enabled]
+        own = [entry for entry in entries if not self._has_host() or entry.runs_on(self._own("inventory_hostname"))]
+        models = [{"entry": entry.to_wire(), "resolved": False} for entry in own]
+        return {"models": models, "running": [], "vram_gib": None, "notes": []}
 
     def _has_host(self) -> bool:
         return self._own("inventory_hostname") in self._own("groups")["all"]
 
     def _lists_profiles(self) -> bool:
         return boolean(self._own("spark_vllm_plan_profiles")) or "entries" not in self._own("__spark_vllm_settings")
-
-    def _entries(self) -> list[Entry]:
-        entries = [] if self._lists_profiles() else map(Entry.from_wire, self._own("__spark_vllm_settings")["entries"])
-        entries = [entry for entry in entries if entry.enabled]
-        return [entry for entry in entries if not self._has_host() or entry.runs_on(self._own("inventory_hostname"))]

@@ -10,6 +10,8 @@ import yaml
 
 from ..module_utils._coerce import suggest
 from ..module_utils._errors import SparkedgeError
+from ..module_utils._model.entry import Entry
+from ..module_utils._model.fleet import Deployment
 
 ROLES = Path(__file__).parents[2] / "roles"
 FACTS = {
@@ -52,3 +54,9 @@ def check_groups(groups: Mapping[str, Collection[str]]) -> None:
     # A Spark may do without an edge, so only a group that was surely meant for it is a mistake.
     if "edge" not in found and (near := [name for name in found if name.lower() in ("edge", "edges")]):
         raise SparkedgeError(f"The inventory has no group `edge`. Rename the group `{near[0]}`.")
+
+
+def check_nodes(entries: Iterable[Entry], groups: Mapping[str, Collection[str]]) -> None:
+    """Each Spark passes over an entry that does not name it, so one that names none would run nowhere."""
+    for entry in (entry for entry in entries if entry.enabled):
+        Deployment(list(groups["spark"]), {}).ranked(entry)

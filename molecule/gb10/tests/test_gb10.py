@@ -1,6 +1,7 @@
 """The GPU path, on lab/gb10's simulation. Each test passes alone; in this order they need the fewest runs."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from lab.system import CHECKOUT, wait_for
 HERE = Path(__file__).parent
 INVENTORY = yaml.safe_load((HERE.parent / "inventory/hosts.yml").read_text())
 (QWEN,) = INVENTORY["spark"]["vars"]["spark_vllm_models"]
-EIGHT_USERS = {**QWEN, "concurrency": 8}
+SIX_USERS = {**QWEN, "concurrency": 6}
 EMBEDDER = {**QWEN, "name": "embed", "profile": "qwen3-embedding-0.6b", "path": "/srv/models/qwen3-embedding-0.6b"}
 IMAGE = "mirror.lab.internal:5000/standin:ngc"
 
@@ -49,7 +50,7 @@ def example(play, spark):
 @pytest.fixture
 def two_engines(play, spark):
     if len(running(spark)) != 2:
-        play("site.yml", spark_vllm_models=[EIGHT_USERS, EMBEDDER])
+        play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER])
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def failed_change(play, spark, client, two_engines, mark):
     """The output of a run that cannot change the embedder, and that leaves both engines serving."""
 
     def run(**changes):
-        before, models = running(spark), [EIGHT_USERS, {**EMBEDDER, "env": {"MARK": mark}, **changes}]
+        before, models = running(spark), [SIX_USERS, {**EMBEDDER, "env": {"MARK": mark}, **changes}]
         output = play("site.yml", "--limit=spark", fails=True, spark_vllm_models=models).text
         assert running(spark) == before and both_answer(client)
         return output
@@ -89,7 +90,7 @@ def test_two_engines_start_on_a_full_page_cache_once_the_old_memory_is_back(exam
     """This GB10 reports a memory total, which must not make it a discrete GPU."""
     spark.check_output("gb10 set memory_mib=122570 && gb10 fill-page-cache")
     assert memory_gib(spark, "MemFree") == 2
-    play("site.yml", spark_vllm_models=[EIGHT_USERS, EMBEDDER])
+    play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER])
     assert both_answer(client)
     assert document(spark, "/etc/sparkedge/engines.json")["unified_memory"]
     assert "embed: freeing the page cache" in spark.check_output("journalctl --unit sparkedge-switch")
@@ -147,6 +148,19 @@ def test_a_driver_that_is_late_at_boot_is_waited_for(two_engines, spark, client,
     wait_for(lambda: both_answer(client), "both engines")
     assert "qwen36: freeing the page cache" in spark.check_output("journalctl --unit sparkedge-supervisor")
     assert not spark.run("ls /var/lib/sparkedge/incidents/*-crash.json").succeeded
+
+
+def test_after_a_rollback_the_plan_and_the_run_judge_the_same_models(two_engines, play):
+    small = {**QWEN, "concurrency": 1}
+    edited = [small, {**EMBEDDER, "vllm_args": {"gpu_memory_utilization": 0.55}}]
+    play("site.yml", "--limit=spark", spark_vllm_models=[small, EMBEDDER])
+    play("playbooks/rollback.yml")
+    assert "rejected: the entry of qwen36" in play("playbooks/status.yml").text
+    # The inventory's two would fit, but the rejected one gives way to the larger that runs.
+    plan = play("playbooks/plan.yml", spark_vllm_models=edited).text
+    run = play("site.yml", "--limit=spark", fails=True, spark_vllm_models=edited).text
+    assert "Verdict: refused" in plan and "qwen36 was rolled back from" in plan
+    assert re.findall(r"A budget of [^)]+", plan)[0] == re.findall(r"A budget of [^)]+", run)[0]
 
 
 def test_one_image_in_two_stores_serves_as_one_model(play, spark, machine):

@@ -18,6 +18,7 @@ from .._engine.progress import unfinished_switch
 from .._engine.release import Release, by_name, load_release
 from .._engine.sockets import LISTENING, local_ports
 from .._engine.state import State, load_state
+from .._engine.trace import last_start_seconds
 from .._errors import SparkedgeError
 from .._host.gpu import gpu_facts
 from .._host.preflight import problems
@@ -28,7 +29,7 @@ from .._model.planned import HostPlan, PlannedModel, Weights, port_pair
 from .._model.version import better_version
 from .._model.wire import Wire, build
 from .._weights.presence import lacking
-from .._weights.source import absolute_path
+from .._weights.source import absolute_path, parse_cache_dir
 from .choice import Choice, from_inventory, from_releases
 from .options import Host
 from .planning import Planner
@@ -44,7 +45,7 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
     host, deployment = Host.from_wire(params), Deployment.from_wire(params["peers"])
     deployment.check_key(key_digest(host.key), params["api_key_is_new"], params["left_out"])
     asked = [Entry.from_wire(entry) for entry in params["models"]]
-    for entry in asked:
+    for entry in (entry for entry in asked if entry.enabled):
         entry.refuse_obstacles()
     planner = Planner(host, deployment, {key: build(Weights, found) for key, found in params["weights"].items()})
 
@@ -89,6 +90,28 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
         result["budgets_gib"] = round(pool.total_gib - pool.reserve_gib, 2)
         warnings += assessment.warnings
     return {**result, "warnings": warnings}
+
+
+def foresee(params: Wire) -> Wire:
+    """For the plan: the models and the memory that `preflight` would judge. It checks and looks up nothing."""
+    host = Host(params["host"], "", parse_cache_dir(params["cache_dir"]), params["gpu"], {}, params["allow_tcp"])
+    deployment, state = Deployment.from_wire(params["peers"]), load_state()
+    asked = [Entry.from_wire(entry) for entry in params["models"]]
+    choice = from_inventory(asked, host.name, state, deployment.rejected, params["update"])
+    models = []
+    for entry in (entry for entry in choice.entries if entry.enabled):
+        pinned = choice.pinned.get(entry.name)
+        port = entry.port or (pinned.port if pinned else 0)
+        model = Planner(host, deployment, {}).plan(entry, port, pinned, entry.name in choice.updates)
+        models.append({**_to_forecast(model, pinned, None), "start_seconds": last_start_seconds(entry.name)})
+    hand_made = _hand_made(params["take_over"], host) if params["take_over"] and not state.current else None
+    gpu = gpu_facts() if host.gpu else None
+    return {
+        "models": models,
+        "running": _credits(state, [load_release(engine.release) for engine in live_engines()], hand_made),
+        "vram_gib": gpu.vram_gib if gpu else None,
+        "notes": choice.warnings,
+    }
 
 
 def _ports(
@@ -170,7 +193,7 @@ def _to_forecast(model: PlannedModel, deployed: Release | None, reported_version
     wire, entry = dict(model.to_wire()), model.entry
     if deployed and deployed.image.id == model.image:
         reported_version = deployed.image.vllm_version
-        if (deployed.entry.measure_key, deployed.weights) == (entry.measure_key, model.weights):
+        if deployed.entry.measure_key == entry.measure_key and model.weights in (None, deployed.weights):
             wire["measured"] = find_measure(deployed).to_wire()
         if model.kept_release and not model.nodes:  # It is judged by the flags that it runs with.
             wire["vllm_args"] = deployed.vllm_args

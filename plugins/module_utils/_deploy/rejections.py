@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from .._engine.release import Release
 from .._model.entry import Entry
 
 
@@ -20,6 +21,15 @@ def skip_rejected(
     # A name that the inventory gives to another model is no longer the kept entry's.
     taken = {name for entry in entries if entry.name not in skipped for name in entry.served_names}
     return [entry if entry in entries else _without(taken, entry) for entry in wanted if entry], skipped
+
+
+def rejection_lines(rejected: Iterable[Release]) -> list[str]:
+    """For the status, which does not read the inventory."""
+    return [
+        f"rejected: the entry of {one.name} with {one.entry.source} on {one.entry.image} was rolled back from. "
+        "site.yml skips it until you change it"
+        for one in rejected
+    ]
 
 
 def _without(names: Collection[str], entry: Entry) -> Entry:

@@ -1,7 +1,7 @@
 ---
 - name: Read the settings
   sparkedge.inference.check_settings:
-    groups: false
+    groups: "{{ __spark_vllm_checks_groups | default(false) }}"
     models: optional
   register: __spark_vllm_settings
 
@@ -9,9 +9,21 @@
   when: not lookup('sparkedge.inference.fleet', 'assumed_gib')
   become: true
   block:
-    - name: Read what runs now
-      sparkedge.inference.spark_state:
-      register: __spark_vllm_state
+    - name: Survey the Sparks
+      ansible.builtin.include_tasks: survey.yml
+
+    - name: Find what a run would start or keep
+      sparkedge.inference.spark_preflight:
+        foresee: true
+        host: "{{ inventory_hostname }}"
+        models: "{{ lookup('sparkedge.inference.fleet', 'to_plan') }}"
+        peers: "{{ lookup('sparkedge.inference.fleet', 'peers') }}"
+        api_key: ""
+        cache_dir: "{{ spark_vllm_cache_dir }}"
+        gpu: "{{ spark_vllm_gpu }}"
+        update: "{{ spark_vllm_update }}"
+        take_over: "{{ spark_vllm_take_over }}"
+      register: __spark_vllm_foreseen
 
     - name: Forecast beside it
       ansible.builtin.include_tasks: plan_forecast.yml

@@ -62,8 +62,10 @@ def test_a_fresh_clone_plans_its_example_inventory():
     assert "sparkedge_plan" in output
 
 
-def test_with_no_inventory_every_profile_is_listed_in_json_output_too():
-    status, output = play("-i", os.devnull, ANSIBLE_CALLBACK_RESULT_FORMAT="json")
+def test_with_no_inventory_every_profile_is_listed_on_request_in_json_output_too():
+    status, output = play(
+        "-i", os.devnull, "-e", "spark_vllm_plan_profiles=true", ANSIBLE_CALLBACK_RESULT_FORMAT="json"
+    )
     assert status == 0, output
     verdicts = dict(line.split()[:2] for line in output.splitlines() if line.strip().startswith("gpt-oss"))
     assert (verdicts["gpt-oss-120b"], verdicts["gpt-oss-120b-patched"]) == ("risky", "fits")
@@ -93,14 +95,51 @@ def test_an_ini_inventory_with_a_pasted_address_needs_only_the_hubs_metadata(hub
 def test_a_host_that_answers_is_planned_with_its_own_memory(tmp_path):
     host = {"ansible_connection": "local", "ansible_become": False, "ansible_python_interpreter": sys.executable}
     models = [{"profile": "qwen3-embedding-0.6b"}, {"profile": "gpt-oss-20b", "nodes": ["other1", "other2"]}]
-    (tmp_path / "hosts.json").write_text(
-        json.dumps({"spark": {"hosts": {"here": {**host, "spark_vllm_models": models}}}})
-    )
-    status, output = play("-i", tmp_path / "hosts.json", "-e", "spark_vllm_gpu=false", "--check")
+    off = {"ansible_host": "127.0.0.1", "ansible_port": 9}
+    hosts = {"other1": off, "here": {**host, "spark_vllm_models": models}, "other2": off}
+    (tmp_path / "hosts.json").write_text(json.dumps({"spark": {"hosts": hosts}}))
+    status, output = play("-i", tmp_path / "hosts.json", "-e", "spark_vllm_gpu=false", "--check", "--limit=here")
     assert status == 0, output
     assert f"Pool: {read_meminfo()['MemTotal']:.1f} GiB of memory, with no GPU" in output
     assert "qwen3-embedding-0.6b" in output
     assert "gpt-oss-20b" not in output
+
+
+@pytest.mark.parametrize(
+    ("inventory", "arguments"),
+    [
+        ("", []),
+        ("spark:\n\thosts:\n\t\tspark.invalid:\n", []),
+        ("spark:\n\thosts:\n\t\tspark.invalid:\n", ["-e", "spark_vllm_plan_memory_gib=121.7"]),
+        ("sparks:\n  hosts:\n    spark.invalid:\n", []),
+    ],
+    ids=["empty", "tabs", "tabs, with no Spark at hand", "sparks"],
+)
+def test_an_inventory_with_no_spark_fails_as_it_does_a_deployment(inventory, arguments, tmp_path):
+    (tmp_path / "hosts.yml").write_text(inventory)
+    status, output = play("-i", tmp_path / "hosts.yml", *arguments)
+    assert status != 0
+    assert "no group `spark`" in " ".join(output.split()) and "Verdict" not in output
+
+
+def test_models_and_memory_on_the_command_line_need_no_inventory_and_show_their_risk():
+    asked = {"spark_vllm_models": ["qwen3.6-35b-a3b-nvfp4-mtp"], "spark_vllm_plan_memory_gib": 121.7}
+    status, output = play("-i", os.devnull, "-e", json.dumps(asked))
+    assert status == 0, output
+    assert "Verdict: fits" in output and "corrupt output" in " ".join(output.split())
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({}, "needs at least 2 Sparks"),
+        ({"profile": "gpt-oss-20b", "vllm_args": {"tensor_parallel_size": 2}}, "need 2 Sparks"),
+    ],
+)
+def test_a_model_for_two_sparks_does_not_fit_an_inventory_of_one(entry, cause):
+    _, output = play("-e", json.dumps({"spark_vllm_models": [{"profile": "minimax-m2.7-nvfp4-two-sparks", **entry}]}))
+    assert cause in " ".join(output.split())
+    assert "Verdict: fits" not in output
 
 
 def test_a_slip_in_an_entry_is_named():
