@@ -174,7 +174,7 @@ class Bench(ExitStack):
         port = free_port()
         options = f"--port {port} --timeout-keep-alive {ENGINE_KEEP_ALIVE} --lifespan off --no-access-log".split()
         command = [install("uvicorn", UVICORN), "engine:metered", "--app-dir", str(FULL_PARSE.parent), *options]
-        env = {"PYTHONPATH": str(ROOT / "collections"), FOLDER_VARIABLE: str(self._new_folder())}
+        env = {"PYTHONPATH": str(ROOT / "collections"), FOLDER_VARIABLE: str(self._new_folder()), "VLLM_API_KEY": KEY}
         return Engine(port, pid=self._serve(command, port, env))
 
     def _nginx(self, folder: Path, port: int, site: str, worker_connections: int = 0) -> Nginx:

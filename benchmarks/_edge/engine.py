@@ -14,6 +14,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import Meter
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ACCOUNT_HEADER
 
 Message = dict[str, Any]
 LARGEST_PARSED = 1000
@@ -76,11 +77,13 @@ class Processor:
 
 _processor = Processor()
 _meter = Meter(_processor.serve)
-_vllm = SimpleNamespace(state=SimpleNamespace(engine_client=SimpleNamespace(output_processor=_processor)))
+_client = SimpleNamespace(output_processor=_processor, model_config=SimpleNamespace(get_vocab_size=lambda: 100))
+_vllm = SimpleNamespace(state=SimpleNamespace(engine_client=_client))
 
 
 async def metered(
     scope: Message, receive: Callable[[], Awaitable[Message]], send: Callable[[Message], Awaitable[None]]
 ) -> None:
-    """It counts only the requests that the edge names a client for, so all contenders can share one engine."""
-    await _meter({**scope, "app": _vllm}, receive, send)
+    """Only requests that the edge names a client for pass the meter, so all contenders can share one engine."""
+    is_counted = ACCOUNT_HEADER.lower().encode() in dict(scope["headers"])
+    await (_meter if is_counted else app)({**scope, "app": _vllm}, receive, send)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from .._model.waking import ENGINE_LOCATION, MODEL_HEADER, PEEK_HEADER
+from .._model.waking import ENGINE_LOCATION, INSIST_HEADER, MODEL_HEADER, PEEK_HEADER
 from .error_pages import refuse_with
 from .settings import Settings
 from .syntax import block, lookup, quoted
 
-UNAVAILABLE, WAKE, AGAIN = "/.sparkedge/503", "@sparkedge_wake", "@sparkedge_again"
+UNAVAILABLE, WAKE, INSIST, AGAIN = "/.sparkedge/503", "@sparkedge_wake", "@sparkedge_insist", "@sparkedge_again"
 # A request that an engine has had is never sent again.
-_UNLESS_SENT = block(r'if ($upstream_connect_time ~ "\d$")', refuse_with("503"))
+_UNLESS_SENT = block(r'if ($upstream_connect_time ~ "\d$")', refuse_with("$sparkedge_loss"))
 
 
 def key_variables(settings: Settings) -> Iterable[str]:
@@ -37,7 +37,7 @@ def engine_locations(settings: Settings) -> Iterable[str]:
     wakes = any(backend.wake_servers for backend in settings.backends)
     first = [
         "set $sparkedge_tried_key $sparkedge_engine_key;" if attempts else "",
-        *(_on_error(WAKE if wakes else UNAVAILABLE, *attempts[:1]) if attempts or wakes else ()),
+        *(_on_error(WAKE if wakes else "/.sparkedge/$sparkedge_loss", *attempts[:1]) if attempts or wakes else ()),
         "proxy_pass http://$sparkedge_upstream$uri$is_args$args;",
     ]
     yield block(f"location {ENGINE_LOCATION}", *first)
@@ -55,35 +55,39 @@ def engine_locations(settings: Settings) -> Iterable[str]:
             f"location {WAKE}",
             _UNLESS_SENT,
             block('if ($sparkedge_sleeper = "")', refuse_with("503")),
-            "proxy_method GET;",
-            "proxy_pass_request_headers off;",
-            "proxy_pass_request_body off;",
-            'proxy_set_header Content-Length "";',
-            *wake_headers(
-                settings, "$sparkedge_sleeper $sparkedge_name", f"$http_{PEEK_HEADER.lower().replace('-', '_')}"
-            ),
-            "proxy_next_upstream error timeout http_404 non_idempotent;",
-            "proxy_intercept_errors on;",
-            f"error_page 401 404 502 504 = {UNAVAILABLE};",
-            "recursive_error_pages on;",
-            "proxy_pass http://${sparkedge_upstream}_wake/;",
+            *_ask_to_wake(settings, insists=False),
         )
+        yield block(f"location {INSIST}", *_ask_to_wake(settings, insists=True))
 
 
-def wake_headers(settings: Settings, model: str, peek: str) -> list[str]:
+def _ask_to_wake(settings: Settings, insists: bool) -> list[str]:
+    """A Spark whose replica is in trouble answers 404, so that the next is asked. If all do, the edge insists."""
+    peek = f"$http_{PEEK_HEADER.lower().replace('-', '_')}"
+    return [
+        "proxy_method GET;",
+        "proxy_pass_request_headers off;",
+        "proxy_pass_request_body off;",
+        'proxy_set_header Content-Length "";',
+        *wake_headers(settings, "$sparkedge_sleeper $sparkedge_name", peek, "1" if insists else ""),
+        "proxy_next_upstream error timeout http_404 non_idempotent;",
+        "proxy_intercept_errors on;",
+        f"error_page 401 404 502 504 = {UNAVAILABLE if insists else INSIST};",
+        "recursive_error_pages on;",
+        "proxy_pass http://${sparkedge_upstream}_wake/;",
+    ]
+
+
+def wake_headers(settings: Settings, model: str, peek: str, insist: str) -> list[str]:
     others = "".join(f" $sparkedge_other_key_{number}" for number in range(len(settings.other_engine_keys)))
     return [
         f'proxy_set_header Authorization "Bearer $sparkedge_engine_key{others}";',
         f'proxy_set_header {MODEL_HEADER} "{model}";',
         f"proxy_set_header {PEEK_HEADER} {peek};",
+        f'proxy_set_header {INSIST_HEADER} "{insist}";',
     ]
 
 
 def _on_error(unreached: str, unauthorized: str = "") -> list[str]:
     other_key = [f"error_page 401 = {unauthorized};", "proxy_intercept_errors on;"] if unauthorized else []
-    return [
-        *other_key,
-        f"error_page 502 = {unreached};",
-        "error_page 504 = /.sparkedge/504;",
-        "recursive_error_pages on;",
-    ]
+    # A Spark that drops packets gives 504, as a silent engine does.
+    return [*other_key, f"error_page 502 504 = {unreached};", "recursive_error_pages on;"]

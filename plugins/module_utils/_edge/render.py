@@ -8,12 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .._model.task import TASKS
 from .admission import ZONE_SIZE, admit, client_maps, engine_headers, key_maps, limit_zones
 from .engines import engine_locations, key_headers, key_variables, wake_headers
 from .error_pages import error_pages
 from .layout import MARKER, OPTIONS_NAME
 from .network import authority, bracketed, is_address
-from .settings import PROXY, Backend, Settings
+from .settings import LOCAL, PROXY, Backend, Settings
 from .syntax import block, exactly, lookup, quoted
 
 KEY_FILES = ("clients.conf", "engine-key.conf")
@@ -77,7 +78,7 @@ def upstream_names(settings: Settings) -> list[str]:
 def _models(backend: Backend, index: int) -> Iterable[dict[str, object]]:
     """For the router. An adapter is a model of its own there, so that a key can be limited to it."""
     way = {"upstream": _upstream_name(index), "max_model_len": backend.max_model_len}
-    yield {"name": backend.name, "served_names": backend.served_names, **way}
+    yield {"name": backend.name, "served_names": backend.served_names, "routes": TASKS[backend.task].routes, **way}
     for adapter in backend.adapters:
         yield {"name": adapter, "served_names": [adapter], "is_adapter": True, **way}
 
@@ -133,6 +134,7 @@ def _variables(settings: Settings, place: Placement) -> Iterable[str]:
             exactly(_upstream_name(at)): one.name for at, one in enumerate(settings.backends) if one.wake_servers
         }:
             yield lookup("$sparkedge_upstream", "$sparkedge_sleeper", sleepers)
+        yield lookup("$upstream_status", "$sparkedge_loss", {"~504$": "504"}, "503")
         yield lookup("$content_length", "$sparkedge_reader", {"~^[0-9]{1,5}$": "@sparkedge_memory"}, "@sparkedge_file")
     # From the request line, since an error page changes $request_method and $uri. A query may hold a key: it is cut.
     yield lookup("$request", "$sparkedge_method", {"~^([A-Z]+) ": "$1"})
@@ -174,6 +176,8 @@ def _server(settings: Settings, place: Placement, port: int, *body: str) -> str:
     names = [
         name if len(name) <= place.longest_name else quoted(exactly(name)) for name in map(bracketed, settings.names)
     ]
+    if settings.tls_mode == LOCAL and all((each, port) in place.unshared_sockets for each in place.addresses[port]):
+        names.append(quoted(r"~^(localhost|127\.0\.0\.1|\[::1\])$"))  # where no other site could be meant
     chosen = "|".join(map(re.escape, settings.listen_addresses))
     shares_wildcard = chosen and not set(place.addresses[port]) <= set(settings.listen_addresses)
     return block(
@@ -219,6 +223,7 @@ def _https_server(settings: Settings, place: Placement) -> str:
 
 
 def _api(settings: Settings, place: Placement) -> list[str]:
+    first = settings.backends[0]
     return [
         f"client_max_body_size {settings.max_body_mb}m;",
         "client_body_buffer_size 128k;",
@@ -238,7 +243,8 @@ def _api(settings: Settings, place: Placement) -> list[str]:
             'proxy_set_header Content-Length "";',
             "proxy_set_header Host $host;",
             "proxy_read_timeout 2s;",
-            *(wake_headers(settings, settings.backends[0].name, "1") if settings.backends[0].wake_servers else ()),
+            "proxy_next_upstream error timeout http_503;",
+            *(wake_headers(settings, first.name, peek="1", insist="1") if first.wake_servers else ()),
             "proxy_pass http://sparkedge_health/health;",
         ),
         block("location /", "return 404;"),

@@ -15,11 +15,8 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status i
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import problems, report
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import (
-    FOLDER_VARIABLE,
-    SETTLE_SECONDS,
-    Meter,
-)
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.ledger import SETTLE_SECONDS
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE, Meter
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, today
 from tests.integration.edge.rig import ENGINE_KEY
 
@@ -40,12 +37,11 @@ class Vllm:
         self.request_states[request.request_id] = SimpleNamespace(**vars(request), request_index=index, **counters)
 
     async def app(self, scope, receive, send):
-        known = scope["path"] != ROUTE
-        for index in range(scope["body"].get("n", 1) if scope["body"] else 0):
+        body = json.loads((await receive())["body"] or "null")
+        for index in range(body.get("n", 1) if body else 0):
             self.add_request(SimpleNamespace(request_id=index), index)
         self.request_states.clear()
-        admitted = (b"authorization", f"Bearer {ENGINE_KEY}".encode()) in scope["headers"] or not scope["is_guarded"]
-        await send({"type": "http.response.start", "status": (200 if known else 404) if admitted else 401})
+        await send({"type": "http.response.start", "status": 200})
         await send({"type": "http.response.body", "body": b"{}"})
 
     def answer(self, path, headers, body):
@@ -54,12 +50,15 @@ class Vllm:
         async def send(message):
             sent.append(message)
 
-        app = SimpleNamespace(state=SimpleNamespace(engine_client=SimpleNamespace(output_processor=self)))
+        async def receive():
+            return {"body": body}
+
+        client = SimpleNamespace(output_processor=self, model_config=SimpleNamespace(get_vocab_size=lambda: 100))
         pairs = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
-        scope = {"type": "http", "app": app, "path": path, "headers": pairs, "is_guarded": path.startswith("/v1")}
+        app = SimpleNamespace(state=SimpleNamespace(engine_client=client))
 
         async def serve():
-            await self.meter({**scope, "body": json.loads(body or "null")}, None, send)
+            await self.meter({"type": "http", "app": app, "path": path, "headers": pairs}, receive, send)
             await asyncio.sleep(2 * SETTLE_SECONDS)
 
         asyncio.run(serve())
@@ -72,6 +71,7 @@ def team(host, monkeypatch):
         time.sleep(60)  # A test must not straddle midnight.
     (host.root / "spark").mkdir()
     monkeypatch.setenv(FOLDER_VARIABLE, str(host.root / "spark"))
+    monkeypatch.setenv("VLLM_API_KEY", ENGINE_KEY)
     host.engine.answer = Vllm().answer
     host.values.update(usage=True, clients=[ALICE, BOB], metrics_dir=str(host.root / "metrics"))
     return host

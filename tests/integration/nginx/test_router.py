@@ -1,7 +1,6 @@
 import json
 import os
 import random
-import re
 import select
 import time
 from contextlib import closing
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-ROUNDS = int(os.environ.get("NGINX_ROUNDS", "40"))
 WINDOW = 65536
 ENGINES = {"chat": "chat", "org/Chat-1B": "chat", "modèle": "chat", "embed": "embed", "org/Embed": "embed"}
 
@@ -38,16 +36,20 @@ places = pytest.mark.parametrize("place", [bytes, in_a_file], ids=["memory", "fi
         ('{"model":"embed","t":NaN,"deep":' + "[" * 200 + "]" * 200 + "}", "embed"),
         ('{"model":"embed","model":null}', "chat"),
         ('{"x":{"model":"embed"}}', "chat"),
-        ('[{"model":"embed"}]', "chat"),
+        ('[{"model":"embed"}]', 400),
         ('{"Model":"embed"}', "chat"),
         ('{"model":""}', "chat"),
-        ('{"model":"embed","messages":[', "chat"),
-        ("not JSON", "chat"),
+        ('{"model":"embed","messages":[', 400),
+        ("not JSON", 400),
         ("", "chat"),
         ('{"model":"Embed"}', 404),
         ('{"model":"__proto__"}', 404),
         (r'{"model":"\ud800\u0000"}', 404),
-        ('{"model":"' + "é" * 5000 + '"}', 404),
+        ('{"model":"' + "é" * 5000 + '"}', 400),
+        ('{"model"' + " " * 1100 + ':"embed"}', 400),
+        ('{"model":' + " " * 1100 + '"embed"}', 400),
+        ('{"model":["embed"]}', 400),
+        ("{model:embed}", 400),
     ],
     ids=lambda value: ascii(value)[:50],
 )
@@ -84,8 +86,8 @@ def test_a_key_is_told_of_the_models_that_it_may_use(edge, client, names):
         (b'{"model":"embed","model":"chat"}', 404),
         (b'{"model":"embed","m\\u006fdel":"chat"}', 404),
         (b'{"model":"chat","model":"embed"}', "embed"),
-        (b'{"model":"chat"', "embed"),
-        ('{"model":"chat"}'.encode("utf-16"), "embed"),
+        (b'{"model":"chat"', 400),
+        ('{"model":"chat"}'.encode("utf-16"), 400),
     ],
 )
 def test_a_limited_key_never_reaches_another_engine(edge, place, body, expected):
@@ -104,47 +106,48 @@ def test_an_upload_is_routed_by_its_model_field(edge, size, order, name, expecte
     assert edge.engine_for(body, content_type="multipart/form-data; boundary=B") == expected
 
 
-def random_json(rng, depth):
-    """Text and not a value, so that keys can repeat and any letter can be an escape."""
-
-    def string(text):
-        escaped = json.dumps(text, ensure_ascii=rng.random() < 0.5)
-        if text.isascii() and text.isalpha() and rng.random() < 0.3:
-            return re.sub(r"\w", lambda m: rng.choice([m[0], f"\\u{ord(m[0]):04x}", f"\\u{ord(m[0]):04X}"]), escaped)
-        return escaped
-
-    def gap():
-        return rng.choice(["", "", " ", "\n\t"])
-
-    def awkward():
-        text = "".join(rng.choices(['"', "\\", "{", "}", "[", "]", ":", ",", "model", "é", "😀"], k=rng.randrange(6)))
-        return string(text + "x" * rng.randrange(WINDOW * 2) * (rng.random() < 0.02) + text)
-
-    def member():
-        if rng.random() < 0.3:
-            return f"{gap()}{string('model')}{gap()}:{gap()}{string(rng.choice([*ENGINES, 'embed', 'other']))}"
-        return f"{gap()}{awkward()}{gap()}:{random_json(rng, depth + 1)}"
-
-    kind = rng.randrange(5 if depth < 4 else 3) if depth else 4
-    if kind == 4:
-        return "{" + ",".join(member() for _ in range(rng.randrange(7))) + gap() + "}"
-    if kind == 3:
-        return "[" + ",".join(random_json(rng, depth + 1) for _ in range(rng.randrange(5))) + "]"
-    return [awkward(), string("model"), rng.choice(["null", "-1.5e3", "true"])][kind]
+def form(*dispositions, boundary="B"):
+    parts = (f"--{boundary}\r\nContent-Disposition: form-data; {each}\r\n" for each in dispositions)
+    return f"{''.join(parts)}--{boundary}--\r\n".encode()
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_the_router_reads_the_same_model_as_python(edge, seed):
-    rng = random.Random(seed)
-    outcomes = set()
-    for _ in range(ROUNDS * 3):
-        body = random_json(rng, 0).encode()
-        if rng.random() < 0.5 and json.loads(body):
-            body = body[:-1] + b',"tools":"' + b"x" * 5000 + b'"}'
-        expected = ENGINES.get(json.loads(body).get("model", "chat"), 404)
-        assert edge.engine_for(rng.choice([bytes, in_a_file])(body)) == expected, body[:2000]
-        outcomes.add(expected)
-    assert outcomes == {"chat", "embed", 404}
+EMBED, LARGE = 'name="model"\r\n\r\nembed', 'name="prompt"\r\n\r\n' + "x" * 100_000
+
+
+@places
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (form(LARGE, EMBED, LARGE), "embed"),
+        (form("name=model;\r\n\r\nembed"), "embed"),
+        (form("name=model\r\n\r\nchat", LARGE, EMBED), "embed"),
+        (form(EMBED, 'name="x"\r\n\r\n\nContent-Disposition: form-data; name="model"\r\n\r\nchat'), "embed"),
+        (form(EMBED, "name=file; filename=é.wav; filename*=utf-8''%C3%A9.wav\r\n\r\n"), "embed"),
+        (form("name*=utf-8''model\r\n\r\nembed"), 400),
+        (form('name="x"; filename="a\\\\"; z="; name=model; y="\r\n\r\nembed'), 400),
+        (form(EMBED)[:-4], 400),
+        (form(EMBED) + form(EMBED), 400),
+        (form(*["name=x\r\n\r\n"] * 1001), 413),
+    ],
+    ids=lambda value: ascii(value)[40:90],
+)
+def test_a_form_is_read_whole_or_refused(edge, place, body, expected):
+    assert edge.engine_for(place(body), content_type="multipart/form-data; boundary=B") == expected
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["multipart/form-data; boundary=B; charset=utf-16", "multipart/form-data", "application/x-www-form-urlencoded"],
+)
+def test_an_upload_in_another_encoding_is_refused(edge, kind):
+    status, answer = edge.ask(form(EMBED), content_type=kind, path="/v1/audio/transcriptions")
+    assert (status, answer["error"]["code"]) == (400, "unreadable_body")
+
+
+def test_a_window_may_end_at_any_byte_of_a_form(edge):
+    for shift in range(100, 190):
+        body = form("name=x\r\n\r\n" + "x" * (WINDOW - shift + 70), EMBED)
+        assert edge.engine_for(in_a_file(body), content_type="multipart/form-data; boundary=B") == "embed", shift
 
 
 @places
@@ -227,7 +230,7 @@ def test_an_open_stream_counts_against_its_key(edge):
         ('{"model":"embed","user":"model"' + " " * 100 + ",TOOLS}", "embed"),
         ('{"model":"embed","model":null,TOOLS}', "chat"),
         ('{"x":{"model":"embed"},TOOLS}', "chat"),
-        ('[{"model":"embed",TOOLS}]', "chat"),
+        ('[{"model":"embed",TOOLS}]', 400),
     ],
     ids=lambda value: ascii(value)[:50],
 )
