@@ -50,6 +50,8 @@ class Generation:
         self._finish = "length" if len(self.words) == limit else "tool_calls" if self.call else "stop"
         if "reasoning_only" in faults:
             self.thoughts = len(self.words)
+        if "bare_thoughts" in faults:
+            self.thoughts = 0
 
     def whole(self, words: Iterable[str]) -> Json:
         said = list(words)

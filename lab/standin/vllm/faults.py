@@ -19,6 +19,7 @@ _DEFAULTS = {
     "reasoning_only": 0.0,  # content is null, as when a thinking model runs out of tokens
     "think": 100.0,  # tokens of reasoning before each chat answer, unless the request turns thinking off
     "must_think": 0.0,  # no request can turn it off
+    "bare_thoughts": 0.0,  # its thoughts come as content, as with no reasoning parser
     "chat_only": 0.0,  # it knows no answer in plain text
     "nonsense": 0.0,  # it knows no answer to a prompt of more tokens than this, and all embeddings are the same
     "repeat": 1.0,  # tokens in the one phrase that it says

@@ -25,7 +25,7 @@ class Refused(SparkedgeError):
 
 @dataclass(frozen=True)
 class Fact(Question):
-    lead: str  # how its answer begins in plain text
+    lead: str  # Begins its answer in plain text. It stops early, since an engine may get only its first token right.
 
 
 @dataclass(frozen=True)

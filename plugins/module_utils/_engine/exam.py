@@ -15,14 +15,14 @@ from .grades import Standard
 
 # The names are stored. No answer stands in its question, where an echo would pass for it.
 KNOWN = {
-    "france": Fact("What is the capital of France?", "Paris", "The capital of France is"),
-    "japan": Fact("What is the capital of Japan?", "Tokyo", "The capital of Japan is"),
-    "planet": Fact("What is the largest planet in the solar system?", "Jupiter", "The largest planet is"),
+    "france": Fact("What is the capital of France?", "Paris", "The capital"),
+    "japan": Fact("What is the capital of Japan?", "Tokyo", "The capital"),
+    "planet": Fact("What is the largest planet in the solar system?", "Jupiter", "The largest"),
 }
 AFTER_LONG_PROMPT, FROM_CACHE = "long prompt", "prefix cache"
 LONG_PROMPT_TOKENS = 8192
 OPENING = "The farmer's dog is called Pepper. "
-RECALL = Fact("What is the farmer's dog called?", "Pepper", "The farmer's dog is called")
+RECALL = Fact("What is the farmer's dog called?", "Pepper", "The farmer's")
 FILLER = "The river runs past the old mill. A farmer walks home. Rain falls on the hills. "
 PLAIN_TEXT = Question("Monday, Tuesday, Wednesday,", "Thursday")
 CACHE_ADVICE = "Try another image, leave out speculative_config, or set enable_prefix_caching to false."
@@ -58,7 +58,7 @@ class Exam:
         return max(BRIEF_TOKENS, min(THINKING_TOKENS, self.room // 4, int(self.speed * seconds)))
 
     def ask_known(self) -> None:
-        replies = {}
+        replies: dict[str, Said] = {}
         for name, question in KNOWN.items():
             # Thoughts can go wrong late, so a new release's first ones are followed as far as they go.
             _, replies[name] = self._ask(name, question, follows=self.standard.is_new and not replies)
@@ -132,11 +132,13 @@ def find_answer(chat: Chat, question: Question, tokens: int, is_held: bool, foll
         said = chat.ask(question, tokens)
     if question.is_answered_by(said.text):
         return chat, said
-    for other in (chat.without_thinking, replace(chat, is_plain=True)) if said.is_thinking else ():
+    # With no reasoning parser, thoughts may look like any long reply. But plain text would hide a wrong chat template.
+    may_go_on = said.is_thinking or (said.is_cut_off and is_held)
+    for other, applies in ((chat.without_thinking, may_go_on), (replace(chat, is_plain=True), said.is_thinking)):
         with suppress(Refused):
-            if question.is_answered_by((direct := other.ask(question)).text):
+            if applies and question.is_answered_by((direct := other.ask(question)).text):
                 return other, direct
-    if (said.is_thinking or (said.is_cut_off and is_held)) and said.tokens < tokens:
+    if may_go_on and said.tokens < tokens:
         said = chat.ask(question, tokens)
     return chat, said
 

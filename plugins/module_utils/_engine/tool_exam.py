@@ -28,8 +28,8 @@ OTHERS = [
 ]
 DEGREES = "17.5"
 LEAST_CALL_TOKENS = 4
-# The argument in JSON, XML, Python or a family's own markup, but not in a sentence or in a copy of the schema.
-ARGUMENT = re.compile(rf"""city["'\\]*\s*(?:[:=<>]|string=)(?:(?!enum).){{0,40}}{CITY}""", re.DOTALL)
+# In JSON, XML, Python or a family's own markup, but not in a sentence or in a copy of the schema.
+CALL = re.compile(rf"""city["'\\]*\s*([:=<>]|string=)((?!enum).){{0,40}}{CITY}|{NAME}\W*(city\W*)?{CITY}""", re.DOTALL)
 ADVICE = "Do tool_call_parser, reasoning_parser and the chat template suit it?"
 
 
@@ -68,9 +68,10 @@ class ToolExam:
             self._grade("tool result", said, is_right, f"Told of {DEGREES} degrees by a tool, the model should say so")
 
     def _say(self, name: str, tools: list[dict[str, Any]], *later_turns: object) -> Said:
-        chat, tokens = self.exam.chat, self.exam.allowance(self.exam.standard.holds(name))
+        chat, is_held = self.exam.chat, self.exam.standard.holds(name)
+        tokens = self.exam.allowance(is_held)
         said = chat.say(ASK, tokens, *later_turns, tools=tools, tool_choice="auto")
-        if said.is_thinking:
+        if said.is_thinking or (is_held and said.is_cut_off):
             with suppress(Refused):
                 return chat.without_thinking.say(ASK, tokens, *later_turns, tools=tools, tool_choice="auto")
         return said
@@ -101,4 +102,4 @@ def _has_unparsed_call(said: Said) -> bool:
     """A wrong parser may also take the whole call for its name. Thoughts may plan one, unless nothing follows them."""
     names = " ".join(call["function"]["name"] for call in said.calls)
     text = f"{said.content} {names}".strip() or ("" if said.is_cut_off else said.reasoning)
-    return NAME in text and bool(ARGUMENT.search(text))
+    return NAME in text and bool(CALL.search(text))

@@ -145,6 +145,7 @@ def test_only_plain_nonsense_keeps_down_a_release_that_has_served(engine, releas
         ("think=200", set()),
         ("think=200,must_think,chat_only", set()),
         ("think=5000,chat_only", set()),
+        ("think=5000,bare_thoughts", set()),
         ("think=5000,must_think", TOOL_GRADES),
     ],
 )
