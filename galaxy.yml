@@ -22,6 +22,8 @@ build_ignore:
   - "*group_vars"
   - "*host_vars"
   - "*sparkedge-handover-*"
+  - "*sparkedge-private"
+  - "*sparkedge-backup*"
   # What only a clone needs.
   - Makefile
   - ansible.cfg

@@ -56,7 +56,7 @@ sparkedge_awx_job_templates:
       - &models
         variable: spark_vllm_models
         question_name: Models
-        question_description: 'For this job only, all of them, as JSON: [{"name": "qwen36", "profile": "qwen3.6-35b-a3b-fp8"}]'
+        question_description: 'For this job only, all of them, as JSON: [{"name": "qwen36", "profile": "qwen3.6-35b-a3b-nvfp4"}]'
         type: textarea
         min: 1
         max: 65536

@@ -43,16 +43,17 @@ def on_client(command: Sequence[str], variables: Iterable[str], terminal: bool =
 
 def client_environment(edge: Host, spark: Host | None) -> dict[str, str]:
     """What a user of the endpoint is told. Key and model are empty until something is deployed."""
+    first_key = _read(edge, "/var/lib/sparkedge-edge/api-key").strip()
     return {
         "OPENAI_BASE_URL": f"https://{edge.public_name}/v1",
-        "OPENAI_API_KEY": _engine_key(spark) if spark else "",
+        "OPENAI_API_KEY": first_key or (engine_key(spark) if spark else ""),
         "OPENAI_MODEL": _first_model(spark) if spark else "",
         "SSL_CERT_FILE": _TRUSTED,
         "REQUESTS_CA_BUNDLE": _TRUSTED,
     }
 
 
-def _engine_key(spark: Host) -> str:
+def engine_key(spark: Host) -> str:
     return _read(spark, "/etc/sparkedge/.env").partition("VLLM_API_KEY=")[2].partition("\n")[0].strip("'\"")
 
 

@@ -84,6 +84,11 @@ class Client:
     def environment(self) -> dict[str, str]:
         return commands.client_environment(self._edge, self._spark)
 
+    @property
+    def engine_key(self) -> str:
+        """What no client should need."""
+        return commands.engine_key(self._spark) if self._spark else ""
+
     def start(self, *command: str, **variables: str) -> subprocess.Popen[str]:
         """Start a command, for traffic that goes on during a test. End it by closing its input, or let it run out."""
         environment = {**self.environment, **variables}

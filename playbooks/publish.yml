@@ -44,11 +44,25 @@
         __sparkedge_undoes: true
       when: lookup('sparkedge.inference.fleet', 'failed_hosts') | length > 0
 
+    - name: Take the site off the hosts that are edges no more  # noqa: run-once[task]
+      sparkedge.inference.edge_site:
+        state: absent
+        remove_keys: "{{ item.has_moved }}"
+        spared_generations: "{{ item.spared }}"
+      delegate_to: "{{ item.host }}"
+      loop: "{{ lookup('sparkedge.inference.fleet', 'retirements') }}"
+      register: __sparkedge_retired
+      run_once: true
+      ignore_unreachable: true
+      ignore_errors: true  # noqa: ignore-errors
+
     - name: Let other runs in
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm
         tasks_from: unlock
         rolespec_validate: false
+      vars:
+        __spark_vllm_edges_to_remember: "{{ lookup('sparkedge.inference.fleet', 'edges_to_remember') }}"
 
     - name: Show the endpoint
       vars:

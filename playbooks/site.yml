@@ -35,6 +35,7 @@
         tasks_from: preflight
         rolespec_validate: false
       vars:
+        edge_nginx_hosts: "{{ spark_vllm_edge_hosts }}"
         edge_nginx_backends: "{{ spark_vllm_planned_backends | default([]) }}"
 
 - name: Prepare the Sparks while their engines serve

@@ -1,6 +1,6 @@
 ---
-# Removes what the collection made. Weights and certificates stay, unless:
-#   -e spark_vllm_remove_weights=true -e edge_nginx_remove_certificates=true
+# Removes what the collection made. Weights, certificates and the clients' keys stay, unless:
+#   -e spark_vllm_remove_weights=true -e edge_nginx_remove_certificates=true -e edge_nginx_remove_keys=true
 - name: Keep other runs out
   hosts: "{{ groups['spark'] | default([]) or 'localhost' }}"
   become: true

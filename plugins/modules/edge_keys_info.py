@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: edge_keys_info
-short_description: Read the client keys that the edge has made, and write hand-over sheets
+short_description: Read the edge's identity, and write hand-over sheets
 version_added: 0.2.0
 description:
   - The result holds keys, so the task needs C(no_log).
@@ -22,6 +22,10 @@ options:
   handover:
     description: The clients to write RV(sheets) for, as a list or as names between commas.
     type: raw
+  handover_dir:
+    description: The folder on the controller to save the sheets in.
+    type: str
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -34,8 +38,8 @@ EXAMPLES = r"""
 
 RETURN = r"""
 keyring:
-  description: The keys that this edge has C(made), by client, and a random C(seed) for new ones.
-  returned: success
+  description: The edge's keys, revocations, authority and counts, packed. Empty where it has no keys.
+  returned: without O(handover)
   type: dict
 sheets:
   description: The text of each sheet, by the client's name.
@@ -43,25 +47,26 @@ sheets:
   type: dict
 """
 
-from dataclasses import asdict
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._coerce import as_list, as_text
 from ..module_utils._edge.handover import sheets
-from ..module_utils._edge.keys import Keyring
-from ..module_utils._edge.layout import Layout, Record
+from ..module_utils._edge.identity import Identity
+from ..module_utils._edge.layout import Layout
 from ..module_utils._module import finish
 
 
 def run(module: Any) -> dict[str, Any]:
     names = [as_text(name, "edge_nginx_handover") for name in as_list(module.params["handover"], "edge_nginx_handover")]
-    return {"keyring": asdict(Keyring.of(Record.live(Layout()))), "sheets": sheets(Layout(), names) if names else {}}
+    identity = None if names else Identity.of(Layout())
+    return {"keyring": identity.pack() if identity else {}, "sheets": sheets(Layout(), names) if names else {}}
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"handover": {"type": "raw"}}, supports_check_mode=True)
+    options = {"handover": {"type": "raw"}, "handover_dir": {"type": "str"}}
+    module = AnsibleModule(argument_spec=options, supports_check_mode=True)
     finish(module, lambda: run(module))
 
 

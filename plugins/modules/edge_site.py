@@ -51,7 +51,8 @@ options:
     default: false
     version_added: 0.2.0
   shares_keys:
-    description: Whether other edges serve the same clients. Then no key is made without O(keyrings).
+    description: Whether other edges of the same clients run at this moment. Then no key or authority is made,
+      and RV(needs_keyrings) says whether one is needed.
     type: bool
     default: false
     version_added: 0.2.0
@@ -61,6 +62,34 @@ options:
     elements: dict
     default: []
     version_added: 0.2.0
+  silent_edges:
+    description: For the role's own steps. The edges, present or former, whose C(keyring) could not be had.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
+  has_served:
+    description: For the role's own steps. Whether the engines served before this run.
+    type: bool
+    default: false
+    version_added: 0.3.0
+  backup:
+    description: For the role's own steps. What M(sparkedge.inference.edge_backup) has read, to be restored.
+    type: list
+    elements: dict
+    default: []
+    version_added: 0.3.0
+  spared_generations:
+    description: For the role's own steps. With O(state=absent), do nothing if the host serves one of these.
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
+  remove_keys:
+    description: With O(state=absent), also delete the clients' keys and the record of the revoked ones.
+    type: bool
+    default: false
+    version_added: 0.3.0
   remove_certificates:
     description: With O(state=absent), also delete
       the edge's own authority, and certbot's certificate unless another site uses it.
@@ -98,10 +127,16 @@ clients:
   type: dict
   version_added: 0.2.0
 needs_keyrings:
-  description: Whether nothing was changed because a key has to be made, which takes O(keyrings).
+  description: Whether nothing was changed because something has to be made. Each edge then runs in its turn,
+    with fresh O(keyrings) and without O(shares_keys).
   returned: when O(state=present)
   type: bool
   version_added: 0.2.0
+generation:
+  description: For the role's own steps. The name of the generation that serves.
+  returned: when O(state=present)
+  type: str
+  version_added: 0.3.0
 packages:
   description: Debian packages that must be installed before anything is changed.
   returned: when O(state=present)
@@ -123,30 +158,34 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._edge.keys import Keyring, needs_new_keys
-from ..module_utils._edge.layout import Layout, Record
-from ..module_utils._edge.site import converge, read_settings
+from ..module_utils._edge.identity import Identity
+from ..module_utils._edge.inheritance import Peers
+from ..module_utils._edge.layout import Layout
+from ..module_utils._edge.restore import restore
+from ..module_utils._edge.site import converge
 from ..module_utils._edge.teardown import teardown
 from ..module_utils._edge.variables import unknown_keys
 from ..module_utils._module import finish
 
 
 def run(module: Any) -> dict[str, Any]:
-    if module.params["state"] == "absent":
-        return teardown(Layout(), module.params["remove_certificates"], module.check_mode)
-    public, secrets = module.params["settings"], module.params["secrets"]
-    values = {**public, **secrets, "router": module.params["router"]}
-    keyrings = [Keyring(**each) for each in module.params["keyrings"]]
+    params, layout = dict(module.params), Layout()
+    if params["state"] == "absent":
+        if (folder := layout.live_folder()) and folder.name in params["spared_generations"]:
+            return {}
+        return teardown(layout, params["remove_certificates"], module.check_mode, params["remove_keys"])
     # Ansible would blank out every value under `secrets` wherever it occurs, even a client's name or its limit of 1.
-    module.params.update(secrets=None, router=None, keyrings=None)
+    module.params.update(secrets=None, router=None, keyrings=None, backup=None)
     module.no_log_values.clear()
+    public, secrets = params["settings"], params["secrets"]
     for warning in (*unknown_keys(public, "settings", secret=False), *unknown_keys(secrets, "secrets", secret=True)):
         module.warn(warning)
-    settings = read_settings(Layout(), values, module.params["keys_only"], keyrings)
-    module.no_log_values.update(settings.keys_to_mask)
-    is_uninformed = module.params["shares_keys"] and not keyrings
-    waits = is_uninformed and needs_new_keys(settings.named_clients, Keyring.of(Record.live(Layout())))
-    return {**converge(Layout(), settings, module.check_mode, waits), "needs_keyrings": waits}
+    identities, backup = ([Identity.unpack(each) for each in params[name] if each] for name in ("keyrings", "backup"))
+    peers = Peers(identities, params["silent_edges"], params["shares_keys"], params["has_served"], backup)
+    if backup:
+        return restore(layout, peers, params["router"], module.check_mode)
+    values = {**public, **secrets, "router": params["router"]}
+    return converge(layout, values, module.check_mode, params["keys_only"], peers, module.no_log_values.update)
 
 
 def main() -> None:
@@ -160,7 +199,12 @@ def main() -> None:
             "keys_only": {"type": "bool", "default": False},
             "shares_keys": {"type": "bool", "default": False},
             "keyrings": {"type": "list", "elements": "dict", "default": [], "no_log": True},
+            "silent_edges": {"type": "list", "elements": "str", "default": []},
+            "has_served": {"type": "bool", "default": False},
+            "backup": {"type": "list", "elements": "dict", "default": [], "no_log": True},
             "remove_certificates": {"type": "bool", "default": False},
+            "remove_keys": {"type": "bool", "default": False},
+            "spared_generations": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )

@@ -57,6 +57,14 @@ status:
       description: The ID of the deployment that C(site.yml) or C(rollback.yml) last gave it.
       type: str
       version_added: 0.2.0
+    keys:
+      description: A fingerprint of the clients, their keys and the revocations. Edges that agree have the same.
+      type: str
+      version_added: 0.3.0
+    authority:
+      description: The ID of the edge's own authority, if it uses one.
+      type: str
+      version_added: 0.3.0
     lines:
       description: The same in words.
       type: list

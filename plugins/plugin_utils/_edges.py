@@ -48,7 +48,8 @@ class Edges(Rollout):
     def edges_to_remember(self) -> list[str] | None:
         """A former edge is forgotten once its site is off, or once it has left the inventory and the edges serve."""
         served = self._served()
-        if not (served or self._staged()) or (not served and self._is_of_earlier_release()):
+        is_unknown = self._is_of_earlier_release() and not self._own("__spark_vllm_key_is_new")
+        if not served and (is_unknown or not self._staged()):
             return None
         gone = set()
         if served and set(served) == set(self._edges()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
 
 from ..module_utils._model.fleet import Deployment
 from ..module_utils._model.history import Record
@@ -26,9 +27,30 @@ class Status(Views):
             between = [*deployment.problems(), *_stale_routes(deployment, edges)]
             lines += between or [f"deployment {Record(deployment.parts).id}, on every host"]
             problems += between
+        apart = [*_disagreements(edges), *self._former_edges(reports)]
+        lines, problems = lines + apart, problems + apart
         error = " ".join([f"Not serving: {down}."] * bool(down) + problems)
         verdict = deployment.pause_notice() or "Every host serves."
         return {"findings": findings, "text": "\n".join(lines), "verdict": verdict, "error": error}
+
+    def _former_edges(self, reports: Mapping[str, Wire]) -> Iterator[str]:
+        groups, known = self._own("groups"), {host: one["edges"] for host, one in reports.items() if "edges" in one}
+        hosts = {name for one in known.values() for name in one["names"] or ()} if groups.get("edge") else set()
+        hosts |= {host for host, one in known.items() if one["has_site"] and groups.get("edge")}
+        for host in sorted(hosts - set(groups.get("edge", ()))):
+            yield f"{host} has left the group `edge`, and may still have its site. Run site.yml."
+
+
+def _disagreements(edges: Mapping[str, Wire]) -> Iterator[str]:
+    keys = {host: edge["keys"] for host, edge in edges.items() if edge.get("keys")}
+    if len(set(keys.values())) > 1:
+        yield f"The edges {', '.join(keys)} disagree on the clients' keys, so a revoked one may work. Run keys.yml."
+    for (host, edge), (other, twin) in combinations(edges.items(), 2):
+        if edge.get("url") == twin.get("url") and "" != edge.get("authority", "") != twin.get("authority", "") != "":
+            yield (
+                f"{host} and {other} serve one name with different authorities. To give both that of {host}, run "
+                f"site.yml with -e edge_nginx_replace_authority={twin['authority']}"
+            )
 
 
 def _stale_routes(deployment: Deployment, edges: Mapping[str, Wire]) -> Iterator[str]:

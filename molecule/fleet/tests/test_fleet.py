@@ -71,15 +71,16 @@ def test_an_alias_moves_with_no_restart_and_no_lost_request(play, client, contai
 
 
 def test_the_key_changes_with_no_lost_request(play, client, unchanged, mark):
-    old, new, alice = client.environment["OPENAI_API_KEY"], f"sk-{mark}-{mark}", "sk-alice-only-for-the-lab"
-    variables = {**unchanged, "edge_nginx_clients": [{"name": "alice", "key": alice}]}
+    old, new, alice = client.engine_key, f"sk-{mark}-{mark}", "sk-alice-only-for-the-lab"
+    variables = {**unchanged, "edge_nginx_clients": [{"name": "default"}, {"name": "alice", "key": alice}]}
     play("playbooks/keys.yml", **variables)
     try:
         with client.no_failed_request("chat:chat", "chat:second", "embed:embedder", OPENAI_API_KEY=alice):
             assert "No name has a gap" in play("site.yml", spark_vllm_api_key=new, **variables).text
     finally:
-        play("playbooks/keys.yml")
-    assert [client.chat("chat", key).status for key in (old, new)] == [401, 200]
+        play("playbooks/keys.yml", edge_nginx_clients=[])
+    assert client.engine_key == new
+    assert [client.chat("chat", key).status for key in (old, new, None)] == [401, 401, 200]
 
 
 def test_a_rolling_update_loses_no_request(play, client, containers, unchanged, mark):

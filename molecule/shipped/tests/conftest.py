@@ -7,6 +7,6 @@ def tear_down(play, spark):
 
     def run():
         if spark.file("/var/lib/sparkedge/state.json").exists:
-            play("playbooks/teardown.yml")
+            play("playbooks/teardown.yml", edge_nginx_remove_keys=True)
 
     return run

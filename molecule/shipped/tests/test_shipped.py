@@ -73,7 +73,7 @@ def fresh(spark, groups):
 @pytest.fixture
 def deployed(awx, client, tear_down):
     """Some release of the model, with the credentials' keys."""
-    if client.environment["OPENAI_API_KEY"] != ENGINE_KEY:
+    if client.engine_key != ENGINE_KEY:
         tear_down()
     if client.chat("small", key=CLIENT_KEY).status != 200:
         awx("deploy")
@@ -114,7 +114,7 @@ def test_a_slow_download_shows_progress_and_the_next_job_joins_it(fresh, awx, hu
 
 
 def test_the_credentials_are_the_keys(deployed, client):
-    assert client.environment["OPENAI_API_KEY"] == ENGINE_KEY
+    assert client.engine_key == ENGINE_KEY
     assert client.chat("small", key=CLIENT_KEY).status == 200
     assert client.chat("small", key=ENGINE_KEY).status == 401
 
@@ -163,7 +163,8 @@ def test_the_playbooks_run_by_name(version, install, deployed, inventory, spark,
     user = User(tmp_path_factory.mktemp("home"), core(version))
     settings = install(user, copy_project(tmp_path_factory.mktemp("project")))
     variables = user.home / "variables.json"
-    variables.write_text(json.dumps({"shipped_by": mark, "edge_nginx_clients": [{"name": "a", "key": CLIENT_KEY}]}))
+    clients = [{"name": "alice", "key": CLIENT_KEY}]
+    variables.write_text(json.dumps({"shipped_by": mark, "edge_nginx_clients": clients}))
 
     def play(name):
         arguments = ["-i", LAB_VARIABLES, "-i", inventory, "-e", f"@{variables}", f"sparkedge.inference.{name}"]

@@ -34,7 +34,7 @@ def running_mark(spark):
 
 @pytest.fixture
 def deployed(play, spark, client, tear_down):
-    if client.environment["OPENAI_API_KEY"] != KEY:
+    if client.engine_key != KEY:
         tear_down()
     if client.chat("qwen36", key=KEY).status != 200 or running_mark(spark) != "first":
         play("site.yml", spark_vllm_models=models(), spark_vllm_api_key=KEY)
@@ -64,7 +64,7 @@ def test_each_role_stands_alone(tear_down, play, client, groups, tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_runs(command, deployed, play, spark, edge, client, groups, mark, tmp_path):
+def test_a_command_runs(command, deployed, play, spark, client, groups, mark, tmp_path):
     playbook, *arguments = shlex.split(command.replace("spark1", groups["spark"][0]))
     if playbook == "playbooks/rollback.yml":
         play("site.yml", "--limit=spark", spark_vllm_models=models(mark))
@@ -74,9 +74,9 @@ def test_a_command_runs(command, deployed, play, spark, edge, client, groups, ma
     variables = {"edge_nginx_handover_dir": str(tmp_path), "edge_nginx_usage_file": str(tmp_path / "usage.csv")}
     if playbook == "playbooks/keys.yml":
         variables["edge_nginx_clients"] = [{"name": "alice", "key": KEY}, {"name": "bob"}]
-    if playbook == "playbooks/usage.yml":
-        # The stand-in counts no tokens, so this is an edge that once did. The team scenario has real counts.
-        edge.check_output("mkdir -p /var/lib/sparkedge-edge/usage")
+    variables["edge_nginx_backup_file"] = str(tmp_path / "backup.json")
+    if playbook == "playbooks/restore.yml":
+        play("playbooks/backup.yml", **variables)
 
     run = play(playbook, *arguments, spark_vllm_models=models(), **variables)
 

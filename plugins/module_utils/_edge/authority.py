@@ -117,10 +117,6 @@ def how_to_replace(layout: Layout) -> str:
     )
 
 
-def how_to_trust(path: object) -> list[str]:
-    return trust_settings("sparkedge")
-
-
 def trust_notes(layout: Layout, domain: str) -> list[str]:
     return [
         f"Clients must trust the edge's own authority. Copy {layout.authority} from the edge to each, then:",

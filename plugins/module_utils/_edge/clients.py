@@ -36,12 +36,6 @@ def parse_clients(
     return tuple(clients)
 
 
-def has_priorities(value: object) -> bool:
-    """For the Sparks, whose run must not depend on the keys being at hand."""
-    entries = [as_mapping(entry, "Each of edge_nginx_clients") for entry in as_list(value, "edge_nginx_clients")]
-    return any(PRIORITIES.get(_text(entry.get("priority"), "A client's priority").lower()) for entry in entries)
-
-
 def parse_key(value: object, name: str) -> str:
     key = as_secret(value, name)
     if not key.isascii() or len(key) > LONGEST_KEY:

@@ -7,7 +7,9 @@ import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from .._errors import DamagedFile
 from .._files import read_document, write_document
 from .network import origin
 from .settings import PROXY, Backend, Options
@@ -19,6 +21,7 @@ MARKER = "# Written by sparkedge.inference.edge_nginx. Edits are lost at its nex
 ENTRY_NAME = "zzz-sparkedge.conf"
 RECORD_NAME = "site.json"
 OPTIONS_NAME = "options.json"
+KEYS_NAME = "keys.json"
 
 
 class Layout:
@@ -33,6 +36,9 @@ class Layout:
         self.logs = root / "var/log/nginx"
         self.state = root / "var/lib/sparkedge-edge"
         self.webroot = self.state / "acme"
+        self.memory = self.state / "state.json"
+        self.keyring = self.state / KEYS_NAME
+        self.ledger = self.state / "ledger.json"
         self.key = self.state / "api-key"
         self.authority = self.state / "ca.pem"
         self.authority_with_key = self.state / "ca-with-key.pem"
@@ -93,14 +99,17 @@ class Record:
 
     @classmethod
     def live(cls, layout: Layout) -> Record | None:
-        folder = layout.live_folder()
-        if not (folder and (public := read_document(folder / RECORD_NAME))):
+        """nginx serves on when a file is lost. So the timers must too, and the ledger's copy stands in."""
+        folder, ledger = layout.live_folder(), sound_document(layout.ledger)
+        copies = ledger.get("records", {}) if not folder or folder.name == ledger.get("generation") else {}
+        public, private = (
+            (sound_document(folder / name) if folder else {}) or copies.get(name)
+            for name in (RECORD_NAME, OPTIONS_NAME)
+        )
+        if not public:
             return None
         record = cls(**{**public, "backends": parse_backends(public["backends"])})
-        with suppress(PermissionError):
-            if private := read_document(folder / OPTIONS_NAME):
-                return replace(record, **{**private, "options": Options.from_wire(private["options"])})
-        return record
+        return replace(record, **{**private, "options": Options.from_wire(private["options"])}) if private else record
 
 
 @dataclass
@@ -113,7 +122,14 @@ class Memory:
 
     @classmethod
     def load(cls, layout: Layout) -> Memory:
-        return cls(**read_document(layout.state / "state.json") or {})
+        return cls(**sound_document(layout.memory))
 
     def save(self, layout: Layout) -> None:
-        write_document(layout.state / "state.json", asdict(self))
+        write_document(layout.memory, asdict(self))
+
+
+def sound_document(path: Path) -> dict[str, Any]:
+    """Empty where the file is missing or damaged, or is root's alone."""
+    with suppress(DamagedFile, PermissionError):
+        return read_document(path) or {}
+    return {}

@@ -14,11 +14,11 @@ from .._nginx.servers import http_servers
 from .._nginx.tree import Tree, load, printable
 from .._nginx.upstreams import definitions, duplicates
 from . import neighbours, network, render
-from .layout import ENTRY_NAME, Layout, Record
+from .layout import ENTRY_NAME, KEYS_NAME, Layout, Record
 from .nginx import Nginx
 from .settings import Settings
 from .transaction import Change, File, read
-from .workers import raised_limits
+from .workers import default_connections, raised_limits
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ class Survey:
         )
         self.free_upload_mb = self._free_upload_mb() if len(settings.named_clients) > 1 else 0
         hosts = [host for backend in settings.backends for host, _ in (*backend.servers, *backend.wake_servers)]
-        self.pins, self.warnings = network.pin(hosts, self.live.pins if self.live else {})
+        self.pins, self.warnings = network.pin(
+            hosts, self.live.pins if self.live else {}, settings.allow_public_engines
+        )
 
     def plan(self, certificate: Sequence[str], certificate_files: Mapping[Path, File]) -> Plan:
         """The live generation where it is right, else a new one."""
@@ -95,7 +97,7 @@ class Survey:
         }
         if differences:
             record, files = self._generation(self.layout.generations / secrets.token_hex(4), certificate)
-        wanted = self.settings.worker_connections
+        wanted = self.settings.worker_connections or default_connections(self.layout.config, bool(self.foreign_sockets))
         limits = raised_limits(self.tree, self.layout.config, wanted) if wanted and self.installed else {}
         writes = {path: file for path, file in {**files, **certificate_files, **limits}.items() if read(path) != file}
         entry = render.entry(self.layout.generations / record.generation)
@@ -149,10 +151,9 @@ class Survey:
             options=settings,
             free_upload_mb=self.free_upload_mb,
         )
-        texts = {**render.render(settings, place), **record.to_files()}
-        return record, {
-            folder / name: File(text, 0o600 if name in render.SECRET_FILES else 0o644) for name, text in texts.items()
-        }
+        texts = {**render.render(settings, place), **record.to_files(), KEYS_NAME: settings.keyring}
+        private = (*render.SECRET_FILES, KEYS_NAME)
+        return record, {folder / name: File(text, 0o600 if name in private else 0o644) for name, text in texts.items()}
 
 
 def _longest_name(tree: Tree) -> int:

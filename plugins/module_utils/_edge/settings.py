@@ -12,6 +12,7 @@ from .network import authority
 # vLLM's scheduler takes the lowest number first.
 PRIORITIES = {"high": -1, "normal": 0, "low": 1}
 SHORT_KEY = 16
+FIRST_CLIENT = "default"  # the one client of an edge for which none is listed
 ACME, SUPPLIED, LOCAL, PROXY = "acme", "supplied", "local", "proxy"
 # Where a change of the Sparks stands. The last two ask no model, since one may be down and about to be mended.
 SETTLED, EXPAND, UNDO = "settled", "expand", "undo"
@@ -55,6 +56,10 @@ class Client:
     expires: int = 0  # in seconds since 1970, or 0 for never
     is_key_made: bool = False
     former_models: tuple[str, ...] = ()  # those that the last change took out of its limit
+
+    @classmethod
+    def from_wire(cls, document: dict[str, Any]) -> Client:
+        return cls(**_with_tuples(document))
 
     @property
     def has_expired(self) -> bool:
@@ -101,12 +106,13 @@ class Options:
     replica_affinity: bool
     usage: bool
     metrics_dir: str
+    allow_public_engines: bool
     disabled_models: tuple[str, ...]  # a key may name them, though nothing serves them
 
     @classmethod
     def from_wire(cls, document: dict[str, Any]) -> Options:
-        clients = [Client(**_with_tuples(client)) for client in document["named_clients"]]
-        later = {"other_engine_keys": (), "disabled_models": ()}
+        clients = list(map(Client.from_wire, document["named_clients"]))
+        later = {"other_engine_keys": (), "disabled_models": (), "allow_public_engines": True}
         return cls(**_with_tuples({**later, **document, "named_clients": clients}))
 
     def to_wire(self) -> dict[str, object]:
@@ -127,16 +133,12 @@ class Options:
 
     @property
     def all_clients(self) -> tuple[Client, ...]:
-        return self.named_clients or tuple(Client("default", key) for key in self.engine_keys)
+        return self.named_clients or tuple(Client(FIRST_CLIENT, key) for key in self.engine_keys)
 
     @property
     def clients(self) -> tuple[Client, ...]:
         """Those whose keys work now."""
         return tuple(client for client in self.all_clients if not client.has_expired)
-
-    @property
-    def has_priorities(self) -> bool:
-        return any(PRIORITIES[client.priority] for client in self.named_clients)
 
     @property
     def keys_to_mask(self) -> list[str]:
@@ -161,6 +163,10 @@ class Settings(Options):
     tls: Acme | Supplied | None = None
     keeps_backends: bool = False
     keys_only: bool = False
+    keeps_clients: bool = False  # edge_nginx_clients is not set
+    makes_first_key: bool = False  # the engines' key was generated, so no client is meant to have it
+    start_afresh: bool = False
+    keyring: str = field(default="", repr=False)  # the generation's copy
     phase: str = SETTLED
     is_rollback: bool = False
     deployment: str = ""

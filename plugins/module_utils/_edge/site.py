@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import shlex
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
 from .._form import curl_arguments
 from .._model.task import GENERATE, TASKS
-from .._nginx.tree import load
+from .._process import attempt
 from .._program import build_program
 from .._systemd import is_enabled, is_running, set_enabled, systemctl
-from . import authority, certbot, keys, probe, timers, ufw, upkeep, usage
+from . import authority, certbot, ledger, probe, timers, ufw, upkeep, usage
 from .certbot import Lineage, is_staging
 from .certificates import check_supplied, place_supplied
 from .clients import parse_clients
-from .layout import OPTIONS_NAME, Layout, Memory, Record
+from .identity import served_engine_keys
+from .inheritance import Inheritance, Peers, inherit
+from .layout import KEYS_NAME, OPTIONS_NAME, Layout, Memory, Record, sound_document
 from .limits import awaited_models, with_former_models
 from .neighbours import is_used_by_others
 from .network import origin
@@ -29,15 +33,49 @@ from .render import OWN_HTTP, OWN_SERVER, SECRET_FILES
 from .settings import EXPAND, LOCAL, PROXY, SETTLED, SHORT_KEY, Acme, Backend, Settings, Supplied
 from .status import certificate_problems
 from .transaction import File, commit, locked, put, read, sweep
-from .variables import DIRECTORIES, keeps_backends, parse
+from .variables import DIRECTORIES, keeps_backends, keeps_clients, parse
 
 ROTATION = "logrotate.timer"
+SYSTEM_PYTHON = "/usr/bin/python3"
 
 
-def read_settings(
-    layout: Layout, values: Mapping[str, Any], keys_only: bool = False, keyrings: Sequence[keys.Keyring] = ()
-) -> Settings:
-    """The role's variables, with a key for every client. On request, what is live takes the place of some."""
+def converge(
+    layout: Layout,
+    values: Mapping[str, Any],
+    check_mode: bool = False,
+    keys_only: bool = False,
+    peers: Peers | None = None,
+    mask: Callable[[Sequence[str]], object] = lambda _: None,
+) -> dict[str, Any]:
+    """`values` has the role's variables, and `mask` is told the keys.
+
+    While programs are missing, or the edge has to wait for its turn, this only checks what it can.
+    """
+    with locked(layout):
+        settings = _read_settings(layout, values, keys_only)
+        mask(settings.keys_to_mask)
+        refuse_old_nginx()
+        inheritance = inherit(layout, settings, peers or Peers())
+        settings = with_former_models(inheritance.settings, Record.live(layout))
+        mask(settings.keys_to_mask)
+        if check_mode:
+            # The first look at a host comes before any engine exists.
+            unknown = Backend("model", ("model",), GENERATE.name, (("127.0.0.1", 8000),))
+            settings = replace(
+                settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or "-" * 16
+            )
+        if not settings.backends or not settings.engine_key:
+            raise SparkedgeError(
+                "The edge has no engine to serve. Set edge_nginx_backends and edge_nginx_engine_key, "
+                "or with site.yml, check that the Sparks answer."
+            )
+        result = _Run(layout, settings, inheritance, check_mode or inheritance.waits).converge()
+    is_put_off = (inheritance.waits or result["packages"]) and not check_mode
+    return {**result, "needs_keyrings": inheritance.waits, **({"changes": []} if is_put_off else {})}
+
+
+def _read_settings(layout: Layout, values: Mapping[str, Any], keys_only: bool) -> Settings:
+    """On request, what is live takes the place of some of the role's variables."""
     live = Record.live(layout)
     awaited = awaited_models(live)
     if keys_only:
@@ -45,52 +83,42 @@ def read_settings(
             raise SparkedgeError("This host serves no endpoint of this release yet. Run site.yml first.")
         awaited |= set(live.options.disabled_models)
         clients = parse_clients(values.get("clients"), live.backends, live.options.usage, awaited.__contains__)
-        stored = vars(replace(live.options, named_clients=clients))
-        settings = Settings(**stored, backends=live.backends, router=values.get("router") or "", keys_only=True)
-    elif live and keeps_backends(values):
-        found = load(layout.generations / live.generation / "engine-key.conf").find("geo", "default")
-        key, *others = (each.args[0] for each in found)
+        return Settings(
+            **vars(replace(live.options, named_clients=clients)),
+            backends=live.backends,
+            router=values.get("router") or "",
+            keys_only=True,
+            keeps_clients=keeps_clients(values),
+        )
+    if live and keeps_backends(values):
+        key, *others = (
+            live.options.engine_keys if live.options else served_engine_keys(layout.generations / live.generation)
+        )
         kept = {"backends": [each.to_wire() for each in live.backends], "engine_key": key, "other_engine_keys": others}
-        settings = parse({**values, **kept}, awaited)
-    else:
-        settings = parse(values, awaited)
-    settings = with_former_models(settings, live)
-    return replace(settings, named_clients=keys.with_keys(settings.named_clients, keys.Keyring.of(live), keyrings))
-
-
-def converge(layout: Layout, settings: Settings, check_mode: bool, waits: bool = False) -> dict[str, Any]:
-    """While it `waits`, or programs are missing, this only checks what it can. It returns their `packages`."""
-    if check_mode:
-        # The first look at a host comes before any engine exists.
-        unknown = Backend("model", ("model",), GENERATE.name, (("127.0.0.1", 8000),))
-        settings = replace(
-            settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or "-" * 16
-        )
-    if not settings.backends or not settings.engine_key:
-        raise SparkedgeError(
-            "The edge has no engine to serve. Set edge_nginx_backends and edge_nginx_engine_key, "
-            "or with site.yml, check that the Sparks answer."
-        )
-    refuse_old_nginx()
-    with locked(layout) if layout.config.is_file() else nullcontext():
-        result = _Run(layout, settings, check_mode or waits).converge()
-    return {**result, "changes": []} if (waits or result["packages"]) and not check_mode else result
+        return parse({**values, **kept}, awaited)
+    return parse(values, awaited)
 
 
 class _Run:
-    def __init__(self, layout: Layout, settings: Settings, check_mode: bool) -> None:
-        self.layout, self.settings = layout, settings
+    def __init__(self, layout: Layout, settings: Settings, inheritance: Inheritance, check_mode: bool) -> None:
+        self.layout, self.inheritance = layout, inheritance
+        self.changes: list[str] = []
+        self.dry = check_mode
+        self._put(inheritance.authority)
+        settings, left_out = authority.within_reach(layout, settings)
+        self.settings = settings
         self.survey = Survey(layout, settings)
         self.earlier = self.survey.live.options if self.survey.live else None
         self.packages = missing_packages(self.survey) if layout.is_system else []
         self.dry = check_mode or bool(self.packages)
         self.memory = Memory.load(layout)
-        self.changes: list[str] = []
         self.diff: list[dict[str, str]] = []
         servers = [server for each in settings.backends for server in (*each.servers, *each.wake_servers)]
         engines = [(self.survey.pins[host], port) for host, port in servers]
         open_ports = [] if settings.tls_mode == PROXY else settings.ports
         self.warnings = self.survey.warnings + (ufw.needed_rules(open_ports, engines) if layout.is_system else [])
+        known = settings.models | set(settings.disabled_models)
+        self.warnings += [*left_out, *inheritance.warnings]
         self.warnings += [
             f"The key of {settings.label(client)} is short enough to guess. "
             "Make one with: echo sk-$(openssl rand -hex 32)"
@@ -100,17 +128,14 @@ class _Run:
         self.warnings += [
             f"A model in {settings.label(client)} is not served now. That key keeps the models that it had before."
             for client in settings.named_clients
-            if settings.phase != EXPAND and not check_mode and not set(client.models) <= settings.models
+            if settings.phase != EXPAND and not check_mode and not set(client.models) <= known
         ]
 
     def converge(self) -> dict[str, Any]:
-        layout, settings = self.layout, self.settings
+        layout, settings, inheritance = self.layout, self.settings, self.inheritance
         try:
             record = self._serve_with_certificate()
-            key = None if settings.named_clients else File(settings.engine_key + "\n", 0o600)
-            self._put({layout.key: key})
-            if not settings.keys_only:
-                self._set_up_services()
+            self._set_up_services()
             if not self.dry:
                 sweep(layout)
                 self._prove(record)
@@ -121,45 +146,75 @@ class _Run:
         return {
             "changed": bool(self.changes or self.packages),
             "changes": list(dict.fromkeys(self.changes)),
-            "clients": keys.compare(self.earlier.all_clients if self.earlier else (), settings.all_clients),
+            "clients": inheritance.clients,
+            "generation": record.generation,
             "packages": self.packages,
-            "summary": _summary(layout, settings),
+            "summary": _summary(layout, settings, inheritance.first_key),
             "diff": self.diff,
             "warnings": list(dict.fromkeys(self.warnings)),
         }
 
+    @contextmanager
+    def _on_the_side(self) -> Iterator[None]:
+        """For the records of a change that serves. A full disk is no reason to undo it."""
+        try:
+            yield
+        except OSError as error:
+            self.warnings.append(f"The edge serves as it should, but its records are behind. {error}")
+
+    def _keep_identity(self) -> None:
+        layout, inheritance = self.layout, self.inheritance
+        self.changes += inheritance.changes
+        first_key = File(inheritance.first_key + "\n", 0o600) if inheritance.first_key else None
+        with self._on_the_side():
+            self._put({layout.keyring: File(self.settings.keyring, 0o600), layout.key: first_key})
+            if not self.dry:
+                ledger.note(layout, [])
+                usage.absorb(layout, inheritance.counts)
+
     def _set_up_services(self) -> None:
         layout, settings = self.layout, self.settings
+        tends_certificate = settings.tls_mode == LOCAL or (bool(settings.metrics_dir) and settings.tls_mode != PROXY)
+        program = build_program(upkeep).decode(errors="surrogateescape") if tends_certificate or settings.usage else ""
+        with self._on_the_side():  # for keys alone too, as an earlier release's program cannot read today's records
+            self._put({layout.upkeep: File(program) if program else None})
+        if settings.keys_only:
+            return
         if self._should_apply(layout.is_system and not is_enabled("nginx"), "start nginx at boot"):
             set_enabled("nginx", True)
         # The role installs packages without starting their units.
         idle = layout.is_system and is_enabled(ROTATION) and not is_running(ROTATION)
         if self._should_apply(idle, "start the log rotation timer"):
             systemctl("start", ROTATION)
-        tends_certificate = settings.tls_mode == LOCAL or (bool(settings.metrics_dir) and settings.tls_mode != PROXY)
-        program = build_program(upkeep).decode(errors="surrogateescape") if tends_certificate or settings.usage else ""
-        self._put({layout.upkeep: File(program) if program else None})
-        python = ["/usr/bin/python3", "-I", str(layout.upkeep)]
+        python = [_python(), "-I", str(layout.upkeep)]
         self._schedule(timers.CERTIFICATE, [*python, "certificate", str(layout.root)] if tends_certificate else [])
         self._schedule(timers.USAGE, [*python, "usage", str(layout.root)] if settings.usage else [])
         self._put(dict.fromkeys(upkeep.metric_files(self.earlier) - upkeep.metric_files(settings)))
 
+    def _keep_records(self) -> None:
+        layout, settings = self.layout, self.settings
+        if settings.keys_only:
+            restored = [layout.authority, layout.authority_with_key] if self.inheritance.authority else []
+            ledger.note(layout, [layout.upkeep, *restored])
+            return
+        self.memory.deployment = settings.deployment or self.memory.deployment
+        if asdict(self.memory) != sound_document(layout.memory):
+            self.memory.save(layout)
+        ledger.note(layout, ledger.beside_the_site(layout))
+
     def _prove(self, record: Record) -> None:
         settings = self.settings
+        with self._on_the_side():
+            self._keep_records()
         if settings.usage and settings.phase != EXPAND:
             self.warnings += usage.collect(self.layout, record)
         if settings.keys_only:
-            if settings.has_priorities and self.earlier and not self.earlier.has_priorities:
-                self.warnings.append("Priorities take effect at the next site.yml, which restarts the engines once.")
             return
         self.warnings += certificate_problems(self.layout, record)
         if settings.metrics_dir and record.certificate:
-            upkeep.write_expiry(self.layout, record, settings)
-        if settings.deployment not in ("", self.memory.deployment):
-            self.memory.deployment = settings.deployment
-            self.memory.save(self.layout)
+            with self._on_the_side():
+                upkeep.write_expiry(self.layout, record, settings)
         if settings.phase == SETTLED and not settings.keeps_backends:
-            self.warnings += probe.priority_warnings(record) if settings.has_priorities else ()
             self.warnings += probe.prove_endpoint(record, settings)
 
     def _put(self, files: Mapping[Path, File | None]) -> None:
@@ -179,7 +234,7 @@ class _Run:
 
     def _serve_with_certificate(self) -> Record:
         settings, live = self.settings, self.survey.live
-        if settings.keys_only and live:
+        if settings.keys_only and live and not (settings.tls_mode == LOCAL and self.inheritance.authority):
             return self._serve(live.certificate, {})
         if isinstance(settings.tls, Acme):
             return self._with_acme(settings.tls)
@@ -203,7 +258,7 @@ class _Run:
         pair = [str(layout.local_certificate)] * 2
         if "openssl" in self.packages:
             return self._serve(pair, {})
-        files = authority.files(layout, self.settings.names)
+        files = authority.files(layout, self.settings.names, self.settings.replace_authority)
         is_new = read(layout.authority_with_key) != files[layout.authority_with_key]
         replaces_trusted = live and live.certificate and (is_new or live.certificate != pair)
         record = self._serve(pair, files)
@@ -276,8 +331,13 @@ class _Run:
         change = plan.change
         on_disk = not change.writes and not change.removals and read(change.entry) == File(change.entry_text or "")
         # A run that died before its reload, or a renewal whose hook failed, shows only on the wire.
-        if on_disk and probe.is_on_the_wire(plan.record):
-            return plan.record
+        if not (on_disk and probe.is_on_the_wire(plan.record)):
+            self._switch(plan, on_disk)
+        self._keep_identity()
+        return plan.record
+
+    def _switch(self, plan: Plan, on_disk: bool) -> None:
+        survey, change = self.survey, plan.change
         if survey.installed:
             survey.rehearse(change, with_nginx=not self.packages)
         self.diff += _diff(plan)
@@ -292,7 +352,6 @@ class _Run:
                 f"Disabled {link}; the file behind it is kept. {how_to_restore(link, target)}"
                 for link, target in links.items()
             ]
-        return plan.record
 
     def _commit(self, plan: Plan) -> None:
         # Neither a change of engine nor a user's directive may lose an engine that answered. Revoking a key needs none.
@@ -311,6 +370,12 @@ class _Run:
         commit(self.survey.nginx, plan.change, prove)
 
 
+def _python() -> str:
+    """For the timers. The system's own outlasts an upgrade of the host, but may be missing or too old."""
+    is_fit = not attempt(SYSTEM_PYTHON, "-I", "-c", "import sys; sys.exit(sys.version_info < (3, 9))").returncode
+    return SYSTEM_PYTHON if is_fit else os.path.realpath(sys.executable)
+
+
 def how_to_restore(link: str, target: str) -> str:
     return f"To undo that, tear the edge down, then: sudo ln -s {shlex.join([target, link])} && sudo nginx -s reload"
 
@@ -319,23 +384,23 @@ def _diff(plan: Plan) -> list[dict[str, str]]:
     shown = []
     for name, texts in plan.differences.items():
         before, after = ("(private)\n", "(private, changed)\n") if name in SECRET_FILES else texts
-        if name != OPTIONS_NAME:
+        if name not in (OPTIONS_NAME, KEYS_NAME):
             shown.append({"before_header": name, "after_header": name, "before": before, "after": after})
     return shown
 
 
-def _summary(layout: Layout, settings: Settings) -> dict[str, Any]:
+def _summary(layout: Layout, settings: Settings, first_key: str) -> dict[str, Any]:
     url = origin("https", settings.domain, settings.https_port)
     first = settings.backends[0]
     route, body = TASKS[first.task].route, TASKS[first.task].greeting(first.name)
-    key_location = "edge_nginx_clients" if settings.named_clients else f"{layout.key} on the edge"
-    if any(client.is_key_made for client in settings.named_clients):
+    others = [client for client in settings.named_clients if client.key != first_key]
+    key_location = " or ".join([f"{layout.key} on the edge"] * bool(first_key) + ["edge_nginx_clients"] * bool(others))
+    if any(client.is_key_made for client in others):
         key_location += "; for one that the edge made, run keys.yml -e edge_nginx_handover=NAME"
     notes, trust = [], ""
     if settings.tls_mode == LOCAL:
         trust = f"--cacert {layout.authority} "
-        notes = [f"Clients must trust the edge's own authority. Copy {layout.authority} from the edge to each, then:"]
-        notes += [f"  {line}" for line in authority.how_to_trust("ca.pem")]
+        notes = authority.trust_notes(layout, settings.domain)
     elif settings.tls_mode == PROXY:
         notes = [f"Point your proxy at {origin('http', settings.listen_addresses[0], settings.http_port)} on the edge."]
     return {

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import ssl
 from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
-from . import certbot, probe, timers, usage
+from . import authority, certbot, ledger, probe, timers, usage
 from .certificates import describe, pem
+from .identity import fingerprint
+from .inheritance import own_keyring
 from .layout import Layout, Memory, Record
 
 
 def status(layout: Layout) -> dict[str, Any]:
     record = Record.live(layout)
+    damaged = [
+        f"{path} is missing, damaged or edited. Run site.yml, which mends it or says what to do."
+        for path in dict.fromkeys([*ledger.damaged_files(layout), *_unusable(record)])
+    ]
     if record is None or not record.serves_api:
         line = f"{record.domain} has no certificate yet, so it is not served." if record else "The edge is not set up."
-        return {"url": None, "serving": False, "certificate_days": None, "problems": [], "lines": [line]}
+        return {"url": None, "serving": False, "certificate_days": None, "problems": damaged, "lines": [line, *damaged]}
     url, days, serving, problems = f"{record.url}/v1", None, False, []
     try:
         days = describe(pem(record.certificate[0])).days_left if record.certificate else None
@@ -40,10 +47,14 @@ def status(layout: Layout) -> dict[str, Any]:
     if days is not None:
         lines.append(f"Certificate: {days} days left; {_renewal(layout, record)}.")
     if record.options and record.options.usage:
-        problems += usage.fetch(record)[1]
+        problems += usage.problems(layout, record)
         if layout.is_system and not timers.is_on(timers.USAGE.unit):
             problems.append(f"{timers.USAGE.unit} is off, so no tokens are collected. Run site.yml.")
+    problems += damaged
+    keyring, own = own_keyring(layout, is_dispensable=True), [str(layout.local_certificate)]
     return {
+        "keys": fingerprint(keyring, record.options) if keyring and record.options else "",
+        "authority": authority.identifier(authority.stored(layout)) if record.certificate[:1] == own else "",
         "url": url,
         "serving": serving,
         "certificate_days": days,
@@ -52,6 +63,18 @@ def status(layout: Layout) -> dict[str, Any]:
         "backends": [backend.to_wire() for backend in record.backends],
         "deployment": Memory.load(layout).deployment,
     }
+
+
+def _unusable(record: Record | None) -> list[Path]:
+    """Timers renew the certificate, so the ledger cannot know it."""
+    if not (record and record.certificate):
+        return []
+    chain, key = record.certificate
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
+    except OSError:
+        return [Path(chain), Path(key)]
+    return []
 
 
 def certificate_problems(layout: Layout, record: Record) -> list[str]:
@@ -65,7 +88,7 @@ def certificate_problems(layout: Layout, record: Record) -> list[str]:
     elif path == layout.local_certificate:
         advice = {
             path: f"Its renewal is overdue. Run site.yml, and see: journalctl -u {timers.CERTIFICATE.name}",
-            layout.authority: "Run site.yml for a new authority, which every client must then trust.",
+            layout.authority: authority.how_to_replace(layout),
         }
     return [
         f"The certificate {each} expires in {certificate.days_left} days. {fix}"

@@ -10,6 +10,8 @@ from typing import Any
 from .._errors import SparkedgeError
 from .._nginx.tree import load
 from .certbot import Lineage
+from .identity import keyring_file
+from .inheritance import own_keyring
 from .layout import Layout, Memory, Record
 from .neighbours import is_used_by_others, strays
 from .nginx import Nginx
@@ -19,10 +21,15 @@ from .transaction import Change, commit, locked, put, read
 from .upkeep import metric_files
 
 
-def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dict[str, Any]:
-    if not layout.config.is_file():
+def teardown(layout: Layout, remove_certificates: bool, check_mode: bool, remove_keys: bool = False) -> dict[str, Any]:
+    if not (layout.config.is_file() or layout.keyring.exists()):
         return {"changed": False}
     with locked(layout):
+        # An earlier release has them in the generation alone.
+        keyring = None if remove_keys else own_keyring(layout, is_dispensable=True)
+        if keyring and not check_mode:
+            put(layout.keyring, keyring_file(keyring))
+        keeps_keys = bool(keyring) or (layout.keyring.exists() and not remove_keys)
         tree, memory = load(layout.config), Memory.load(layout)
         lineage = Lineage(layout, memory.lineage)
         shared = lineage.exists() and is_used_by_others(layout, tree, lineage.paths[0])
@@ -30,14 +37,14 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
         keeps = lineage.exists() and not deletes
         # With its site gone the certificate cannot be renewed, and certbot would fail at it twice a day.
         retired = {**lineage.support_files(None), **(lineage.renewal_file(None) if keeps else {})}
-        own = [layout.key, layout.upkeep]
+        own = [layout.key, layout.upkeep, layout.ledger, *([layout.keyring] if remove_keys else [])]
         with suppress(SparkedgeError):  # A damaged record must not stand in the way.
             own += metric_files(live.options) if (live := Record.live(layout)) else ()
         own += [layout.authority, layout.authority_with_key] if remove_certificates else []
         files = {**({} if shared else retired), **dict.fromkeys(own)}
         files = {path: file for path, file in files.items() if read(path) != file}
         keeps_authority = layout.authority.exists() and not remove_certificates
-        keeps_state = keeps or keeps_authority or layout.usage.exists()
+        keeps_state = keeps or keeps_keys or keeps_authority or layout.usage.exists()
         folders = [layout.generations, *([layout.webroot, layout.spent_keys] if keeps_state else [layout.state])]
         folders = [path for path in folders if path.exists()]
         timers = [timer for timer in TIMERS if timer.differs(layout, [])]
@@ -64,6 +71,8 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool) -> dic
         notes.append(f"Another site uses the certificate {lineage.name}, so it is kept. Run: certbot renew --dry-run")
     elif keeps:
         notes.append(f"The certificate {lineage.name} is kept, and is no longer renewed.")
+    if keeps_keys:
+        notes.append(f"The clients' keys in {layout.keyring} are kept. edge_nginx_remove_keys: true deletes them.")
     if keeps_authority:
         notes.append(f"The authority {layout.authority} is kept, so its clients would trust this edge again.")
     if layout.usage.exists():

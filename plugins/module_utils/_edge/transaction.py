@@ -115,6 +115,8 @@ def _put_back(nginx: Nginx, change: Change, before: Mapping[Path, File | Path | 
 def sweep(layout: Layout) -> None:
     """Delete the generations and certificates that the entry file no longer leads to."""
     record = Record.live(layout)
+    if record is None and (layout.live_folder() or not layout.keyring.exists()):
+        return  # What is in use cannot be told, or an earlier release's keys are nowhere else yet.
     kept = {layout.live_folder(), *map(Path, record.certificate if record else ())}
     for path in set(layout.generations.glob("*")) - kept:
         if path.is_dir():
@@ -126,7 +128,7 @@ def sweep(layout: Layout) -> None:
 @contextmanager
 def locked(layout: Layout) -> Iterator[None]:
     """Runs take turns. The lock is on nginx's folder, so it needs no file."""
-    descriptor = os.open(layout.config.parent, os.O_RDONLY)
+    descriptor = os.open(next(folder for folder in layout.config.parents if folder.is_dir()), os.O_RDONLY)
     # nginx's workers must be able to enter the folders made here, whatever the caller's umask.
     umask = os.umask(0o022)
     try:

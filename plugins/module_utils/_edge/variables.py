@@ -27,6 +27,7 @@ SETTINGS = (
     *("listen_addresses", "http_port", "https_port", "extra_routes", "cors_origins", "max_body_mb", "timeout_seconds"),
     *("certbot_config", "worker_connections", "disable_stale_links", "take_over", "tls", "trusted_proxies"),
     *("server_directives", "http_directives", "replica_affinity", "usage", "metrics_dir", "replace_authority"),
+    *("start_afresh", "allow_public_engines"),
 )
 FROM_THE_RUN = (
     "other_engine_keys",
@@ -34,6 +35,7 @@ FROM_THE_RUN = (
     "is_rollback",
     "deployment",
     "disabled_models",
+    "makes_first_key",
 )  # for a change across hosts
 _LABEL = r"(?!-)[a-z0-9-]{1,63}(?<!-)"
 
@@ -48,8 +50,8 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
     def number(name: str, default: int, minimum: int, maximum: int | None = None) -> int:
         return as_int(given.get(name, default), f"edge_nginx_{name}", minimum, maximum)
 
-    def flag(name: str) -> bool:
-        return as_bool(given.get(name, False), f"edge_nginx_{name}")
+    def flag(name: str, default: bool = False) -> bool:
+        return as_bool(given.get(name, default), f"edge_nginx_{name}")
 
     mode, tls = _tls(given)
     addresses = items("listen_addresses", _address) or (("127.0.0.1",) if mode == PROXY else ())
@@ -74,10 +76,13 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
         engine_key=parse_key(given.get("engine_key"), "edge_nginx_engine_key"),
         other_engine_keys=items("other_engine_keys", partial(parse_key, name="An engine key")),
         keeps_backends=keeps_backends(given),
+        keeps_clients=keeps_clients(given),
+        makes_first_key=flag("makes_first_key"),
+        start_afresh=flag("start_afresh"),
         phase=phase,
         is_rollback=is_rollback,
         deployment=given.get("deployment", ""),
-        named_clients=parse_clients(given.get("clients"), backends, flag("usage"), may_be_unserved),
+        named_clients=parse_clients(given.get("clients"), backends, flag("usage", True), may_be_unserved),
         tls_mode=mode,
         tls=tls,
         listen_addresses=addresses,
@@ -91,8 +96,9 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
         server_directives=_text(given, "server_directives"),
         http_directives=_text(given, "http_directives"),
         replica_affinity=flag("replica_affinity"),
-        usage=flag("usage"),
+        usage=flag("usage", True),
         metrics_dir=_matching("(/.*)?", _text(given, "metrics_dir"), "edge_nginx_metrics_dir must be an absolute path"),
+        allow_public_engines=flag("allow_public_engines"),
         disabled_models=tuple(sorted(set(given.get("disabled_models", ())))),
         worker_connections=number("worker_connections", 0, 0, 250_000),
         disable_stale_links=flag("disable_stale_links"),
@@ -141,6 +147,11 @@ def unknown_keys(values: Iterable[str], where: str, secret: bool) -> Iterable[st
 
 def keeps_backends(values: Mapping[str, Any]) -> bool:
     return as_bool(values.get("keep_backends") or False, "edge_nginx_keep_backends")
+
+
+def keeps_clients(values: Mapping[str, Any]) -> bool:
+    """Only a list is an order, and an empty one too. A variable that is missing, misspelt or blank is none."""
+    return values.get("clients") is None or not str(values["clients"]).strip()
 
 
 def _matching(pattern: str, text: str, rule: str) -> str:

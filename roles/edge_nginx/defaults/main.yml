@@ -10,11 +10,16 @@ edge_nginx_backends: []
 edge_nginx_engine_key: ""
 # Keep the two that the edge has now, and ask no model. site.yml sets this while a Spark does not answer.
 edge_nginx_keep_backends: false
+# Send plain HTTP to an engine at a public address. The edge otherwise refuses one.
+edge_nginx_allow_public_engines: false
 
-# Named keys, from Vault. With none, the engine's key is the one client.
+# Named keys. A name that leaves the list is revoked, and `default` is the endpoint's first key.
+# While this is not set, the edge keeps the clients that it has.
 #   - {name: alice, key: "{{ vault_alice }}", requests_per_minute: 60, max_streams: 4, models: [qwen36]}
 #   - {name: bob, expires: 2027-01-31, tokens_per_day: 2000000, priority: low}    # with no key, one is made and kept
-edge_nginx_clients: []
+edge_nginx_clients:
+# Make new keys on an edge that has none, although an edge that may have the old ones cannot be asked.
+edge_nginx_start_afresh: false
 # The edges that serve the same clients, and so must make the same keys.
 edge_nginx_hosts: "{{ ansible_play_hosts_all }}"
 
@@ -53,7 +58,8 @@ edge_nginx_cors_origins: []
 edge_nginx_max_body_mb: 64
 # How long an engine may stay silent within one request.
 edge_nginx_timeout_seconds: 3600
-# Raise worker_connections in nginx.conf, for all sites, to at least this. A stream takes two. 0 leaves it alone.
+# Raise worker_connections in nginx.conf, for all sites, to at least this. A stream takes two. 0 leaves it alone,
+# but for an nginx that is as its package left it and serves no other site, which gets 8192.
 edge_nginx_worker_connections: 0
 # Your own nginx directives, for the API's server block and for the http block around it.
 edge_nginx_server_directives: ""
@@ -73,7 +79,10 @@ edge_nginx_take_over: false
 
 # For keys.yml: the clients to write a hand-over sheet for, and the folder on the controller.
 edge_nginx_handover: []
-edge_nginx_handover_dir: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}"
+edge_nginx_handover_dir: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}/sparkedge-private"
+
+# For backup.yml and restore.yml: the file on the controller. A name with no folder lies in ./sparkedge-private.
+edge_nginx_backup_file: sparkedge-backup.json
 
 # For usage.yml: the first and last day, by default the last 30, and the CSV file. The chart goes beside it.
 edge_nginx_usage_from: ""
@@ -82,3 +91,5 @@ edge_nginx_usage_file: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir 
 
 # For teardown: also delete certbot's certificate and the edge's own authority.
 edge_nginx_remove_certificates: false
+# For teardown: also delete the clients' keys, and the record of the revoked ones.
+edge_nginx_remove_keys: false

@@ -35,17 +35,26 @@ argument_specs:
           settings apply, so a client's key can be revoked while an engine is down.
         type: bool
         default: false
+      edge_nginx_allow_public_engines:
+        description: Send plain HTTP to an engine at a public address. The edge otherwise refuses one.
+        type: bool
+        default: false
       edge_nginx_clients: &clients
         description: >-
           A list of named keys, or its JSON text. Each has a C(name), and may have C(key), C(models), C(expires),
           C(priority), C(requests_per_minute), C(max_streams) and C(tokens_per_day). An entry with no C(key) has one
-          made. With no entry, the engine's key is the one client. Secret.
+          made. The name V(default) stands for the endpoint's first key, and an empty list for that name alone. A name that
+          leaves the list is revoked. While the variable is not set, the edge keeps the clients that it has. Secret.
         # Not no_log, with which Ansible's check of the role fails on a date. That check never prints a raw value.
         type: raw
       edge_nginx_hosts: &hosts
         description: The edges that serve the same clients, and so must make the same keys. By default, the play's hosts.
         type: list
         elements: str
+      edge_nginx_start_afresh:
+        description: Make new keys on an edge that has none, although an edge that may have the old ones cannot be asked.
+        type: bool
+        default: false
       edge_nginx_tls:
         description: >-
           V(acme) for a public or a supplied certificate, V(local) for an authority of the edge's own, or V(proxy) for
@@ -125,7 +134,8 @@ argument_specs:
       edge_nginx_worker_connections:
         description: >-
           Raise nginx's C(worker_connections) to at least this, and C(worker_rlimit_nofile) to twice that. Both hold
-          for every site. V(0) leaves them alone.
+          for every site. V(0) leaves them alone, but for an nginx that is as its package left it and serves no other
+          site, which gets 8192.
         type: int
         default: 0
       edge_nginx_server_directives:
@@ -175,8 +185,22 @@ argument_specs:
         type: raw
         default: []
       edge_nginx_handover_dir:
-        description: The folder on the controller that the sheets go to. By default, the current one.
+        description: The folder on the controller that the sheets go to. By default, C(sparkedge-private) in the current one.
         type: str
+  backup:
+    short_description: Save the keys, the revocations, the edge's own authority and the token counts
+    description: Writes one file on the controller, with mode 0600, for all hosts of the play.
+    options:
+      edge_nginx_backup_file: &backup_file
+        description: The backup on the controller. A name with no folder lies in C(sparkedge-private) under the current one.
+        type: str
+        default: sparkedge-backup.json
+  restore:
+    short_description: Give the edge what C(backup) has saved
+    description: Works before or after the edge's first run. No key that an edge knows to be revoked comes back.
+    options:
+      edge_nginx_backup_file: *backup_file
+      edge_nginx_hosts: *hosts
   usage:
     short_description: Report the tokens that each client has used
     description: Prints a table, and writes a CSV file and a page with a chart on the controller.
@@ -198,8 +222,12 @@ argument_specs:
     options: {}
   teardown:
     short_description: Take the site off the host
-    description: Leaves nginx, certbot, the logs and every other site.
+    description: Leaves nginx, certbot, the logs, the token counts and every other site.
     options:
+      edge_nginx_remove_keys:
+        description: Also delete the clients' keys, and the record of the revoked ones.
+        type: bool
+        default: false
       edge_nginx_remove_certificates:
         description: Also delete the edge's own authority, and certbot's certificate unless another site uses it.
         type: bool

@@ -4,7 +4,7 @@
   vars:
     __edge_nginx_step: "{{ __edge_nginx_first_step }}"
 
-# While it lacks a program or the other edges' keys, the step above has made its checks and changed nothing.
+# While it lacks a program or has to make keys in its turn, the step above has made its checks and changed nothing.
 - name: Get what is missing, then configure
   ansible.builtin.include_tasks:
     file: install.yml

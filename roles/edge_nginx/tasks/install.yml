@@ -15,19 +15,17 @@
     state: absent
   when: "'nginx' in __edge_nginx_site.packages"
 
-- name: Ask every edge for the keys that it has made  # noqa: run-once[task]
-  sparkedge.inference.edge_keys_info:
-  delegate_to: "{{ item }}"
-  loop: "{{ edge_nginx_hosts if edge_nginx_hosts | length > 1 else [] }}"
-  register: __edge_nginx_asked
-  run_once: true
-  no_log: true
-
-- name: Configure
-  ansible.builtin.import_tasks: site.yml
+- name: Configure one edge after another, so that each has what the one before has made
+  ansible.builtin.include_tasks:
+    file: site.yml
+    apply:
+      tags: [edge_nginx]
   vars:
     __edge_nginx_step: Configure and prove the edge
-    __edge_nginx_keyrings: "{{ __edge_nginx_asked.results | map(attribute='keyring') | list }}"
+    __edge_nginx_has_turn: true
+  loop: "{{ [inventory_hostname] }}"
+  loop_control:
+    loop_var: __edge_nginx_turn
 
 - name: Stop if the programs are still not usable
   ansible.builtin.fail:

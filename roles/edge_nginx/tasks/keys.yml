@@ -1,4 +1,9 @@
 ---
+- name: Say what the list would revoke
+  ansible.builtin.import_tasks: preflight.yml
+  vars:
+    __edge_nginx_keys_only: true
+
 - name: Apply the keys
   ansible.builtin.import_tasks: apply.yml
   vars:

@@ -1,4 +1,7 @@
 ---
+- name: Learn the other edges' identity
+  ansible.builtin.import_tasks: ask.yml
+
 - name: "{{ __edge_nginx_step }}"
   sparkedge.inference.edge_site:
     settings:
@@ -6,6 +9,7 @@
       extra_domains: "{{ edge_nginx_extra_domains }}"
       backends: "{{ edge_nginx_backends }}"
       keep_backends: "{{ edge_nginx_keep_backends }}"
+      allow_public_engines: "{{ edge_nginx_allow_public_engines }}"
       tls: "{{ edge_nginx_tls }}"
       replace_authority: "{{ edge_nginx_replace_authority }}"
       acme_email: "{{ edge_nginx_acme_email }}"
@@ -27,6 +31,8 @@
       metrics_dir: "{{ edge_nginx_metrics_dir }}"
       disable_stale_links: "{{ edge_nginx_disable_stale_links }}"
       take_over: "{{ edge_nginx_take_over }}"
+      start_afresh: "{{ edge_nginx_start_afresh }}"
+      makes_first_key: "{{ __edge_nginx_keys_only is not defined and __edge_nginx_makes_first_key | default(false) }}"
       phase: "{{ __edge_nginx_phase | default('settled') }}"
       is_rollback: "{{ __sparkedge_rolls_back | default(false) }}"
       disabled_models: "{{ __edge_nginx_disabled_models | default([]) }}"
@@ -41,8 +47,11 @@
       server_directives: "{{ edge_nginx_server_directives }}"
       http_directives: "{{ edge_nginx_http_directives }}"
     keys_only: "{{ __edge_nginx_keys_only | default(false) }}"
-    shares_keys: "{{ edge_nginx_hosts | length > 1 }}"
-    keyrings: "{{ __edge_nginx_keyrings | default([]) }}"
+    shares_keys: "{{ edge_nginx_hosts | length > 1 and __edge_nginx_has_turn is not defined }}"
+    keyrings: "{{ __edge_nginx_answers | map(attribute='keyring') | list }}"
+    silent_edges: "{{ __edge_nginx_peers | difference([inventory_hostname] + __edge_nginx_answers | map(attribute='item') | list) }}"
+    has_served: "{{ __edge_nginx_has_served | default(false) }}"
+    backup: "{{ __edge_nginx_restored | default([]) }}"
     router: "{{ lookup('ansible.builtin.file', role_path ~ '/files/router.js') }}"
   register: __edge_nginx_site
   changed_when: __edge_nginx_site is changed and not __edge_nginx_only_checks | default(false)

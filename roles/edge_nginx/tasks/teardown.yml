@@ -3,3 +3,4 @@
   sparkedge.inference.edge_site:
     state: absent
     remove_certificates: "{{ edge_nginx_remove_certificates }}"
+    remove_keys: "{{ edge_nginx_remove_keys }}"

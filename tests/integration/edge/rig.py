@@ -17,7 +17,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge, read_settings
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge
 from lab.system import free_port, wait_for
 from tests.integration.nginx.conftest import JS_ENGINE, JS_MODULE
 
@@ -143,12 +143,12 @@ class Host:
             "listen_addresses": ["127.0.0.1"],
             "http_port": self.http,
             "https_port": self.https,
+            "usage": False,  # This engine counts nothing.
             "router": ROUTER,
         }
 
-    def converge(self, check_mode=False, keys_only=False, keyrings=(), **values):
-        settings = read_settings(self.layout, {**self.values, **values}, keys_only, keyrings)
-        return converge(self.layout, settings, check_mode)
+    def converge(self, check_mode=False, keys_only=False, peers=None, **values):
+        return converge(self.layout, {**self.values, **values}, check_mode, keys_only, peers)
 
     def run_timer(self, job):
         """What systemd would run."""

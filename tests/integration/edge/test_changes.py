@@ -35,13 +35,14 @@ def test_check_mode_predicts_and_a_second_run_changes_nothing(host):
     before = set(host.root.rglob("*"))
     predicted = host.converge(check_mode=True, clients=[ALICE])
     assert not [path for path in set(host.root.rglob("*")) - before if "sparkedge" in str(path.relative_to(host.root))]
-    assert predicted["changes"] == host.converge(clients=[ALICE])["changes"] == ["configure nginx"]
+    assert predicted["changes"] == host.converge(clients=[ALICE])["changes"]
+    assert predicted["changes"] == ["configure nginx", f"update {host.layout.keyring}"]
     assert DOMAIN in str(predicted["diff"])
     assert "Alice-0123" not in str(predicted) and ENGINE_KEY not in str(predicted)
     assert not host.converge(clients=[ALICE])["changed"]
     assert not host.converge(check_mode=True, clients=[ALICE])["changed"]
     holders = [path for path, text in host.files().items() if b"0123456789" in text]
-    assert [path.stat().st_mode & 0o777 for path in holders] == [0o600] * 3
+    assert [path.stat().st_mode & 0o777 for path in holders] == [0o600] * 4
 
 
 def test_a_stale_link_is_named_and_disabled_only_on_request(host):
@@ -246,7 +247,7 @@ def test_teardown_leaves_the_host_as_it_was(host):
     before = host.files()
     host.converge()
     assert teardown(host.layout, False, check_mode=True)["changed"] and host.ask(body={}).json()
-    assert teardown(host.layout, False, check_mode=False)["changed"]
+    assert teardown(host.layout, False, check_mode=False, remove_keys=True)["changed"]
     assert (host.files(), host.ask(body={}).text, host.layout.state.exists()) == (before, "blog", False)
     assert not teardown(host.layout, False, check_mode=False)["changed"]
     assert status(host.layout)["lines"] == ["The edge is not set up."]

@@ -9,11 +9,9 @@ from contextlib import ExitStack
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.handover import sheets
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.keys import Keyring
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from lab.system import free_port, wait_for
-from tests.integration.edge.rig import CHAT, DOMAIN, ENGINE_KEY, Host
+from tests.integration.edge.rig import CHAT, DOMAIN, ENGINE_KEY
 
 ALICE = {"name": "alice", "key": "sk-Alice-0123456789"}
 BOB = {"name": "bob", "key": "sk-Bob-012345678901"}
@@ -35,18 +33,6 @@ def test_a_key_is_made_once_and_a_name_that_comes_back_gets_another(host):
     host.converge(clients=[ALICE])
     host.converge(clients=[{"name": "bob"}])
     assert host.ask(body={}, key=key).status == 401
-
-
-def test_edges_that_share_their_keyrings_have_the_same_keys(host, tmp_path_factory):
-    host.converge(clients=[{"name": "bob"}])
-    key, newcomer = key_of(host, "bob"), Host(tmp_path_factory.mktemp("second"))
-    try:
-        keyrings = [Keyring.of(Record.live(edge.layout)) for edge in (newcomer, host)]
-        for edge in (host, newcomer):
-            edge.converge(clients=[{"name": "bob"}, {"name": "eve"}], keyrings=keyrings)
-        assert [key_of(newcomer, name) for name in ("bob", "eve")] == [key, key_of(host, "eve")]
-    finally:
-        newcomer.stop()
 
 
 def test_keys_alone_change_no_other_setting_and_ask_no_engine(host):
@@ -103,8 +89,6 @@ def test_no_client_raises_its_own_priority(host):
     for client, rank in zip(clients, ("0", "1", "-1")):
         headers = host.ask(body={}, key=client["key"], headers=claim).json()["headers"]
         assert [value for name, value in headers.items() if name.lower() in claim] == [rank]
-    host.engine.version = "0.27.1+nv26.05"
-    assert "chat runs vLLM 0.27.1+nv26.05 and ignores priorities" in str(host.converge(clients=clients)["warnings"])
 
 
 def test_affinity_keeps_a_client_on_one_replica_and_fails_over(host, second_engine):

@@ -69,7 +69,7 @@ def test_a_dns_plugin_by_any_of_its_names(typed):
         ({"trusted_proxies": "cloudflare"}, "addresses and networks"),
         ({"metrics_dir": "metrics"}, "absolute path"),
         ({"clients": [{**ALICE, "priority": SECRET}]}, "high, normal or low"),
-        ({"clients": [{**ALICE, "tokens_per_day": 5}]}, "needs edge_nginx_usage"),
+        ({"clients": [{**ALICE, "tokens_per_day": 5}], "usage": False}, "needs edge_nginx_usage"),
         *(
             ({"clients": [{**ALICE, "expires": day}]}, "like 2027")
             for day in (SECRET, "01/02/2027", "2027-02-30", 2027)
@@ -155,7 +155,7 @@ def test_the_known_settings_are_the_roles_variables():
     defaults = yaml.safe_load((Path(__file__).parents[3] / "roles/edge_nginx/defaults/main.yml").read_text())
     variables = {name.removeprefix("edge_nginx_") for name in defaults}
     others = {"remove_certificates", "hosts", "handover", "handover_dir", "usage_from", "usage_to", "usage_file"}
-    assert {*SETTINGS, *others} == variables
+    assert {*SETTINGS, *others, "remove_keys", "backup_file"} == variables
 
 
 @pytest.mark.parametrize(

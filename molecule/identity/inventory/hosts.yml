@@ -1,0 +1,8 @@
+---
+spark:
+  hosts:
+    spark4:
+edge:
+  hosts:
+    edge5:
+    edge6:

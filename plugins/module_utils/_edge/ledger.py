@@ -1,0 +1,49 @@
+"""The digests of the files that the last run left, to name a damaged one, and a copy of the site's records."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._files import write_document
+from .certbot import Lineage
+from .layout import OPTIONS_NAME, RECORD_NAME, Layout, sound_document
+from .timers import TIMERS
+
+
+def beside_the_site(layout: Layout) -> list[Path]:
+    lineage = Lineage(layout, "")
+    return [
+        *(layout.memory, layout.upkeep, layout.authority, layout.authority_with_key),
+        *(lineage.hook, lineage.credentials, lineage.authority, *lineage.drop_ins.values()),
+        *(layout.units / f"{timer.name}.{kind}" for timer in TIMERS for kind in ("service", "timer")),
+    ]
+
+
+def note(layout: Layout, others: Iterable[Path]) -> None:
+    """A run has just put the site, the keys and these `others` right."""
+    folder, before = layout.live_folder(), sound_document(layout.ledger)
+    if folder is None:
+        return
+    paths = [*layout.entries, *folder.glob("[!.]*"), layout.keyring, layout.key, *others]
+    known = {name: one for name, one in before.get("files", {}).items() if layout.generations not in Path(name).parents}
+    files = {name: one for name, one in {**known, **{str(path): _digest(path) for path in paths}}.items() if one}
+    records = {name: sound_document(folder / name) for name in (RECORD_NAME, OPTIONS_NAME)}
+    document = {"generation": folder.name, "files": files, "records": records}
+    if document != before:
+        write_document(layout.ledger, document, mode=0o600)
+
+
+def damaged_files(layout: Layout) -> list[Path]:
+    if files := sound_document(layout.ledger).get("files"):
+        return [Path(name) for name, digest in files.items() if _digest(Path(name)) != digest]
+    # Earlier releases wrote neither a ledger nor a keyring.
+    folder = layout.live_folder()
+    records = [folder / name for name in (RECORD_NAME, OPTIONS_NAME)] if folder else []
+    unread = [path for path in [*records, layout.memory] if path.exists() and not sound_document(path)]
+    return [*unread, *([layout.ledger] if folder and layout.keyring.exists() else [])]
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
