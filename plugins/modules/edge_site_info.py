@@ -58,7 +58,7 @@ status:
       type: str
       version_added: 0.2.0
     keys:
-      description: A fingerprint of the clients, their keys and the revocations. Edges that agree have the same.
+      description: A fingerprint of the clients, with their keys and limits. Edges that agree have the same.
       type: str
       version_added: 0.3.0
     authority:

@@ -55,7 +55,8 @@ class Edges(Rollout):
         if served and set(served) == set(self._edges()):
             retired = [one for one in self._results("__sparkedge_retired") if not one.get("unreachable")]
             gone = {one["item"]["host"] for one in retired if not one.get("failed")}
-            gone |= set(self._remembered()) - set(self._own("groups")["all"])
+            if set(self._staged()) == set(self._own("spark_vllm_hosts")):  # so every firewall has shut it out
+                gone |= set(self._remembered()) - set(self._own("groups")["all"])
         return sorted({*self._remembered(), *self.former_edges(), *served} - gone)
 
     def _edges(self) -> list[str]:

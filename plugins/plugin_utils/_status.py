@@ -38,7 +38,10 @@ class Status(Views):
         hosts = {name for one in known.values() for name in one["names"] or ()} if groups.get("edge") else set()
         hosts |= {host for host, one in known.items() if one["has_site"] and groups.get("edge")}
         for host in sorted(hosts - set(groups.get("edge", ()))):
-            yield f"{host} has left the group `edge`, and may still have its site. Run site.yml."
+            yield (
+                f"{host} has left the group `edge`, and may still have its site. Run site.yml with no --limit. "
+                "If that host is gone for good, take it out of the inventory first."
+            )
 
 
 def _disagreements(edges: Mapping[str, Wire]) -> Iterator[str]:

@@ -86,7 +86,7 @@ def load_keyring(layout: Layout) -> Keyring | None:
 
 def fingerprint(keyring: Keyring, options: Options) -> str:
     """The same on edges that agree. It tells nothing about a key."""
-    agreed = json.dumps([sorted(keyring.revoked), sorted(json.dumps(asdict(one)) for one in keyring.clients)])
+    agreed = json.dumps(sorted(json.dumps(asdict(one)) for one in keyring.clients))
     return hmac.new(options.engine_key.encode(), agreed.encode(), "sha256").hexdigest()[:12]
 
 

@@ -47,7 +47,7 @@ def inherit(layout: Layout, settings: Settings, peers: Peers) -> Inheritance:
     is_local = settings.tls_mode == LOCAL and bool(shutil.which("openssl"))
     is_due = is_local and authority.is_due(layout, settings.replace_authority)
     offered = [restored_authority(layout, before, peers.backup)] if peers.backup else []
-    offered += [each.authority for each in peers.identities if is_due]
+    offered += [each.authority for each in peers.identities if is_due or not own]
     offered = [text for text in offered if text and authority.identifier(text) != settings.replace_authority]
     taken = next((text for text in offered if is_local and authority.can_vouch(text, settings.names)), "")
     makes_authority = is_due and not taken
@@ -60,13 +60,13 @@ def inherit(layout: Layout, settings: Settings, peers: Peers) -> Inheritance:
             "cannot be asked. Nothing was changed. To bring them, start that host and keep it in the inventory for one "
             "run, in any group; or run restore.yml. To give every client a new key, set edge_nginx_start_afresh: true."
         )
-    warnings = list(_warnings(before, ring, settings))
+    warnings = list(_warnings(before or next((each.keyring for each in peers.identities), None), ring, settings))
     if is_at_a_loss and peers.has_served and (new or makes_authority):
         warnings.append(
             f"This edge knows of no earlier one, so it makes {'new keys' if new else 'a new authority'}. "
             "If clients are set up for an earlier edge, restore.yml brings back what they have, now or afterwards."
         )
-    elif offered and is_local and not taken and (peers.backup or is_blank or not own):
+    elif offered and is_local and not taken and (peers.backup or not own):
         warnings.append(f"The other authority cannot vouch for {', '.join(settings.names)}, so this edge has its own.")
     if peers.silent and not is_blank:
         warnings.append(f"{', '.join(peers.silent)} could not be asked, and has the old keys until a run reaches it.")

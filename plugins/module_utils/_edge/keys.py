@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from .._errors import SparkedgeError
-from .settings import FIRST_CLIENT, Client, Settings
+from .settings import FIRST_CLIENT, UNKNOWN_KEY, Client, Settings
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Keyring:
     changed: float = 0  # when the list last changed, to tell the newest. 0 until there has been one
     is_shared: bool = False  # the one client has the engines' key, and follows it when it changes
     lacks_limits: bool = False  # it was rescued from nginx's own list of keys
-    id: str = field(default_factory=lambda: secrets.token_hex(8))  # a rebuilt edge has another
+    id: str = field(default_factory=lambda: secrets.token_hex(8))  # one that starts afresh has another
 
     @classmethod
     def from_wire(cls, wire: Mapping[str, Any]) -> Keyring:
@@ -61,9 +61,13 @@ def settled(own: Keyring | None, others: Sequence[Keyring], settings: Settings) 
     known = merged(rings) if rings else Keyring(is_shared=not settings.makes_first_key)
     made = _valid_keys(rings)
     is_shared = known.is_shared and not settings.named_clients
-    if known.is_shared and settings.engine_key and made.get(FIRST_CLIENT) not in settings.engine_keys:
+    if is_shared and own and own.made.get(FIRST_CLIENT) in settings.engine_keys:
+        made[FIRST_CLIENT] = own.made[FIRST_CLIENT]
+    elif known.is_shared and not rings:
+        made[FIRST_CLIENT] = settings.engine_key or UNKNOWN_KEY
+    elif is_shared and settings.engine_key and made.get(FIRST_CLIENT) not in settings.engine_keys:
         # Engines that were set up again have a generated key, which is no reason to change the clients'.
-        if rings and (settings.makes_first_key or settings.keys_only or settings.named_clients):
+        if settings.makes_first_key or settings.keys_only:
             is_shared = False
         else:
             made[FIRST_CLIENT] = settings.engine_key
@@ -74,10 +78,9 @@ def settled(own: Keyring | None, others: Sequence[Keyring], settings: Settings) 
     unchanged = (ring.changed for ring in (own, known) if ring and ring.clients == clients)
     is_first_default = settings.keeps_clients and not known.changed
     changed = next(unchanged, 0 if is_first_default else max(time.time(), known.changed + 1))
-    ring = Keyring(clients, known.revoked, changed, is_shared)
-    if own:
-        ring = replace(ring, id=own.id).revoking(set(own.made.values()) - {client.key for client in clients})
-    return ring, new
+    # Only its own, since edges with lists of their own must revoke nothing of each other's.
+    gone = set(own.made.values() if own else ()) - {client.key for client in clients}
+    return Keyring(clients, known.revoked, changed, is_shared, id=(own or known).id).revoking(gone), new
 
 
 def restored(own: Keyring | None, saved: Sequence[Keyring]) -> Keyring:

@@ -12,6 +12,7 @@ from .network import authority
 # vLLM's scheduler takes the lowest number first.
 PRIORITIES = {"high": -1, "normal": 0, "low": 1}
 SHORT_KEY = 16
+UNKNOWN_KEY = "-" * SHORT_KEY  # for the first look at a host, which comes before any engine exists
 FIRST_CLIENT = "default"  # the one client of an edge for which none is listed
 ACME, SUPPLIED, LOCAL, PROXY = "acme", "supplied", "local", "proxy"
 # Where a change of the Sparks stands. The last two ask no model, since one may be down and about to be mended.

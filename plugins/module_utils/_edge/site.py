@@ -30,7 +30,7 @@ from .network import origin
 from .packages import missing_packages, refuse_old_nginx
 from .plan import Plan, Survey
 from .render import OWN_HTTP, OWN_SERVER, SECRET_FILES
-from .settings import EXPAND, LOCAL, PROXY, SETTLED, SHORT_KEY, Acme, Backend, Settings, Supplied
+from .settings import EXPAND, LOCAL, PROXY, SETTLED, SHORT_KEY, UNKNOWN_KEY, Acme, Backend, Settings, Supplied
 from .status import certificate_problems
 from .transaction import File, commit, locked, put, read, sweep
 from .variables import DIRECTORIES, keeps_backends, keeps_clients, parse
@@ -62,7 +62,7 @@ def converge(
             # The first look at a host comes before any engine exists.
             unknown = Backend("model", ("model",), GENERATE.name, (("127.0.0.1", 8000),))
             settings = replace(
-                settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or "-" * 16
+                settings, backends=settings.backends or (unknown,), engine_key=settings.engine_key or UNKNOWN_KEY
             )
         if not settings.backends or not settings.engine_key:
             raise SparkedgeError(

@@ -225,6 +225,18 @@ def test_edges_with_lists_of_their_own_revoke_nothing_of_each_other(host, other)
     assert changed == [True, True, False, False]
 
 
+def test_a_moved_edge_is_the_same_endpoint_to_an_old_backup(host, other, tmp_path):
+    other.converge(**LOCAL)
+    teardown(other.layout, False, False, remove_keys=True)  # It has an authority from another time.
+    host.converge(clients=[BOB, EVE], **LOCAL)
+    before, backup = keys_of(host), back_up(host, tmp_path)
+    assert "revokes the key of eve" in str(other.converge(clients=[BOB], peers=asked(host), **LOCAL)["warnings"])
+    assert authority.stored(other.layout) == authority.stored(host.layout)
+    other.converge(keys_only=True, clients=[BOB, EVE])
+    bring_back(other, backup)
+    assert answers(other, *before.values()) == [200, 401]
+
+
 def test_a_new_edge_stops_while_the_old_one_cannot_be_asked(host):
     with pytest.raises(SparkedgeError, match=r"old, which may have.*restore\.yml.*edge_nginx_start_afresh"):
         host.converge(clients=[BOB], peers=Peers(silent=["old"]))
