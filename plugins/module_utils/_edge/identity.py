@@ -20,7 +20,7 @@ from .._errors import DamagedFile
 from .._files import read_document
 from .._nginx.tree import load
 from .._usage.totals import Tally
-from . import authority, usage
+from . import ledger, usage
 from .keys import Keyring, digest, merged
 from .layout import KEYS_NAME, OPTIONS_NAME, Layout, Record, sound_document
 from .settings import FIRST_CLIENT, Client, Options
@@ -41,7 +41,7 @@ class Identity:
         keyring, live = load_keyring(layout), Record.live(layout)
         names = live.options.names if live and live.options else ()
         counts = tuple(map(Tally.from_wire, usage.export(layout)))
-        return cls(keyring, names, authority.stored(layout), counts) if keyring else None
+        return cls(keyring, names, ledger.own_authority(layout), counts) if keyring else None
 
     @classmethod
     def from_wire(cls, wire: Mapping[str, Any]) -> Identity:

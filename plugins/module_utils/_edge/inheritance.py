@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import DamagedFile, SparkedgeError
-from . import authority, keys
+from . import authority, keys, ledger
 from .identity import Identity, keyring_file, load_keyring
 from .keys import Keyring
 from .layout import Layout
@@ -47,6 +47,7 @@ def inherit(layout: Layout, settings: Settings, peers: Peers) -> Inheritance:
     is_local = settings.tls_mode == LOCAL and bool(shutil.which("openssl"))
     is_due = is_local and authority.is_due(layout, settings.replace_authority)
     offered = [restored_authority(layout, before, peers.backup)] if peers.backup else []
+    offered += [] if settings.keys_only or authority.stored(layout) else [ledger.own_authority(layout)]
     offered += [each.authority for each in peers.identities if is_due or not own]
     offered = [text for text in offered if text and authority.identifier(text) != settings.replace_authority]
     taken = next((text for text in offered if is_local and authority.can_vouch(text, settings.names)), "")

@@ -1,4 +1,4 @@
-"""The digests of the files that the last run left, to name a damaged one, and a copy of the site's records."""
+"""The digests of the files that the last run left, to name a damaged one, and copies of those that timers need."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .._files import write_document
+from . import authority
 from .certbot import Lineage
 from .layout import OPTIONS_NAME, RECORD_NAME, Layout, sound_document
 from .timers import TIMERS
@@ -30,9 +31,15 @@ def note(layout: Layout, others: Iterable[Path]) -> None:
     known = {name: one for name, one in before.get("files", {}).items() if layout.generations not in Path(name).parents}
     files = {name: one for name, one in {**known, **{str(path): _digest(path) for path in paths}}.items() if one}
     records = {name: sound_document(folder / name) for name in (RECORD_NAME, OPTIONS_NAME)}
-    document = {"generation": folder.name, "files": files, "records": records}
+    document = {"generation": folder.name, "files": files, "records": records, "authority": own_authority(layout)}
     if document != before:
         write_document(layout.ledger, document, mode=0o600)
+
+
+def own_authority(layout: Layout) -> str:
+    """From its file, or else the copy, if that is of the authority that the clients trust."""
+    copy = sound_document(layout.ledger).get("authority", "")
+    return authority.stored(layout) or (copy if copy and authority.is_due(layout, authority.identifier(copy)) else "")
 
 
 def damaged_files(layout: Layout) -> list[Path]:

@@ -256,7 +256,8 @@ class _Run:
     def _with_own_authority(self) -> Record:
         layout, live = self.layout, self.survey.live
         pair = [str(layout.local_certificate)] * 2
-        if "openssl" in self.packages:
+        is_to_be_mended = self.dry and self.inheritance.authority and layout.local_certificate.exists()
+        if "openssl" in self.packages or is_to_be_mended:
             return self._serve(pair, {})
         files = authority.files(layout, self.settings.names, self.settings.replace_authority)
         is_new = read(layout.authority_with_key) != files[layout.authority_with_key]

@@ -290,12 +290,17 @@ def test_an_old_backup_revives_no_key_and_no_authority(host, tmp_path):
     assert (keys_of(host), authority.stored(host.layout)) == now
 
 
-def test_a_backup_brings_a_damaged_authority_back(host, tmp_path):
+@pytest.mark.parametrize("source", ["its copy", "a backup"])
+def test_a_damaged_authority_comes_back(host, tmp_path, source):
     host.converge(**LOCAL)
     backup, sound = back_up(host, tmp_path), authority.stored(host.layout)
     host.layout.authority_with_key.write_text(sound[:100])
     assert str(host.layout.authority_with_key) in str(status(host.layout)["problems"])
-    bring_back(host, backup)
+    if source == "a backup":
+        host.layout.ledger.unlink()
+        bring_back(host, backup)
+    else:
+        assert host.converge(check_mode=True, **LOCAL)["changed"] and host.converge(**LOCAL)["changed"]
     assert authority.stored(host.layout) == sound and status(host.layout)["problems"] == []
 
 
