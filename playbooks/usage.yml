@@ -1,5 +1,4 @@
 ---
-# The engines do the counting, so every edge has the same totals, and one is asked.
 - name: Report the tokens that each client has used
   hosts: "{{ groups['edge'] | default([]) or 'localhost' }}"
   become: true
@@ -11,9 +10,8 @@
         error: The inventory has no group `edge` with a host in it, and only an edge keeps the token counts.
       when: not groups['edge'] | default([])
 
-    - name: Report  # noqa: run-once[task]
+    - name: Report
       ansible.builtin.import_role:
         name: sparkedge.inference.edge_nginx
         tasks_from: usage
         rolespec_validate: false
-      run_once: true

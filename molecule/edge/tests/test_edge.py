@@ -1,13 +1,18 @@
 """Each test runs on both edges. tests/integration/edge has the finer points."""
 
 import json
+import time
 from pathlib import Path
 
 import yaml
 
+from lab import hosts, ssh
+from lab.topology import host_named
+
 ALICE = {"name": "alice", "key": "sk-$canary #alice-0123456789"}
 BOB = {"name": "bob", "key": "sk-canary-bob-0123456789", "models": ["chat"], "requests_per_minute": 600}
 LOG = "/var/log/nginx/sparkedge.access.log"
+COUNTS = "/var/lib/sparkedge-edge/usage"
 NJS = "libnginx-mod-http-js"
 UNTRUSTED = ["--insecure"]
 HAND_MADE = """
@@ -75,6 +80,71 @@ def test_keys_come_and_go_without_the_engine_noticing(edges, spark, play, config
         assert [edge.chat(key) for key in (ALICE["key"], BOB["key"])] == [200, 401]
         assert "canary" not in edge.sh("journalctl --no-pager; cat /var/log/nginx/*.log")
     assert spark.check_output(engine) == process
+
+
+def test_each_njs_reads_a_form_whole_and_refuses_what_it_cannot_read(plain, edges):
+    for edge in edges:
+        key = edge.sh("cat /var/lib/sparkedge-edge/api-key")
+        curl = f"curl -sk --connect-to ::127.0.0.1: -H 'Authorization: Bearer {key}' https://{edge.domain}/v1/completions"
+        edge.sh("head -c 200000 /dev/urandom > /tmp/sound")
+        assert "'other' does not exist" in edge.sh(f"{curl} -F a=@/tmp/sound -F model=other -F b=@/tmp/sound")
+        assert "unreadable_body" in edge.sh(f"""echo '{{"model":"chat"}}' | iconv -t UTF-16 | {curl} --data-binary @-""")
+
+
+def test_the_report_is_whole_with_the_first_edge_rebuilt_or_off(plain, edges, play, tmp_path):
+    def report():
+        run = play("playbooks/usage.yml", edge_nginx_usage_file=str(tmp_path / "usage.csv"))
+        assert f"{day},old,chat,1,7,0,0" in (tmp_path / "usage.csv").read_text()
+        return run.text
+
+    day = time.strftime("%F", time.gmtime(time.time() - 20 * 86400))  # older than any that an engine keeps
+    row = {"day": day, "client": "old", "model": "chat", "requests": 1, "prompt_tokens": 7}
+    edges[0].sh(f"rm -rf {COUNTS}")
+    edges[1].sh(f"mkdir -p {COUNTS}")
+    edges[1].write(f"{COUNTS}/{day}.0a.json", json.dumps({"format": 1, "day": day, "process": "0a", "rows": [row]}))
+    assert "gave no counts" not in report()
+    first = host_named("edge3")
+    hosts.execute(first, "systemctl", "stop", "ssh")
+    ssh.disconnect(first)
+    try:
+        assert "edge3 gave no counts" in report()
+    finally:
+        hosts.execute(first, "systemctl", "start", "ssh")
+
+
+def test_on_a_full_disk_a_budget_binds_and_a_change_stands(edges, play, configure):
+    configure(edge_nginx_clients=[ALICE])
+    clients = [{"name": "thrifty", "key": BOB["key"], "tokens_per_day": 1}]
+    for edge in edges:
+        edge.sh(f"cp -a /var/lib/sparkedge-edge /tmp/kept; mount -t tmpfs -o size=4m full {Path(COUNTS).parent}")
+        edge.sh("cp -a /tmp/kept/. /var/lib/sparkedge-edge; rm -r /tmp/kept")
+    try:
+        configure(edge_nginx_clients=clients)
+        for edge in edges:
+            edge.host.run("cat /dev/zero > /var/lib/sparkedge-edge/ballast")
+        assert edges[0].chat(BOB["key"]) == 200
+        assert "is full" in configure(edge_nginx_clients=clients, edge_nginx_max_body_mb=9).text
+        for edge in edges:
+            assert "client_max_body_size 9m;" in edge.sh("nginx -T")
+            assert edge.chat(BOB["key"]) == 429
+        assert COUNTS in play("playbooks/status.yml", fails=True).text
+    finally:
+        for edge in edges:
+            edge.sh("rm -f /var/lib/sparkedge-edge/ballast; cp -a /var/lib/sparkedge-edge /tmp/kept")
+            edge.sh("umount --lazy /var/lib/sparkedge-edge; cp -a /tmp/kept/. /var/lib/sparkedge-edge; rm -r /tmp/kept")
+
+
+def test_only_an_nginx_that_serves_no_other_site_gets_more_connections(plain, edges, configure):
+    for edge in edges:
+        assert "worker_connections 768;" in edge.sh("nginx -T")
+        edge.sh("cd /etc/nginx; mkdir /tmp/aside; cp nginx.conf /tmp; mv sites-enabled/shop sites-enabled/www /tmp/aside")
+    try:
+        configure()
+        assert ["worker_connections 8192;" in edge.sh("nginx -T") for edge in edges] == [True, True]
+    finally:
+        for edge in edges:
+            edge.sh("cd /etc/nginx; mv /tmp/nginx.conf .; mv /tmp/aside/* sites-enabled; rmdir /tmp/aside")
+        configure()
 
 
 def test_a_stale_link_and_a_held_port_stop_the_run(edges, configure):
