@@ -85,10 +85,14 @@ def test_keys_come_and_go_without_the_engine_noticing(edges, spark, play, config
 def test_each_njs_reads_a_form_whole_and_refuses_what_it_cannot_read(plain, edges):
     for edge in edges:
         key = edge.sh("cat /var/lib/sparkedge-edge/api-key")
-        curl = f"curl -sk --connect-to ::127.0.0.1: -H 'Authorization: Bearer {key}' https://{edge.domain}/v1/completions"
+        curl = (
+            f"curl -sk --connect-to ::127.0.0.1: -H 'Authorization: Bearer {key}' https://{edge.domain}/v1/completions"
+        )
         edge.sh("head -c 200000 /dev/urandom > /tmp/sound")
         assert "'other' does not exist" in edge.sh(f"{curl} -F a=@/tmp/sound -F model=other -F b=@/tmp/sound")
-        assert "unreadable_body" in edge.sh(f"""echo '{{"model":"chat"}}' | iconv -t UTF-16 | {curl} --data-binary @-""")
+        assert "unreadable_body" in edge.sh(
+            f"""echo '{{"model":"chat"}}' | iconv -t UTF-16 | {curl} --data-binary @-"""
+        )
 
 
 def test_the_report_is_whole_with_the_first_edge_rebuilt_or_off(plain, edges, play, tmp_path):
@@ -137,7 +141,9 @@ def test_on_a_full_disk_a_budget_binds_and_a_change_stands(edges, play, configur
 def test_only_an_nginx_that_serves_no_other_site_gets_more_connections(plain, edges, configure):
     for edge in edges:
         assert "worker_connections 768;" in edge.sh("nginx -T")
-        edge.sh("cd /etc/nginx; mkdir /tmp/aside; cp nginx.conf /tmp; mv sites-enabled/shop sites-enabled/www /tmp/aside")
+        edge.sh(
+            "cd /etc/nginx; mkdir /tmp/aside; cp nginx.conf /tmp; mv sites-enabled/shop sites-enabled/www /tmp/aside"
+        )
     try:
         configure()
         assert ["worker_connections 8192;" in edge.sh("nginx -T") for edge in edges] == [True, True]

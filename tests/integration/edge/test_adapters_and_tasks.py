@@ -34,6 +34,8 @@ def test_an_adapter_is_listed_routed_and_limited_by_key(host, second_engine):
             name for name in ("chat", "base", "sql") if host.ask(body={"model": name}, key=key).status == 200
         ] == names
     assert host.ask(body={"model": "sql"}, key=SQL).json()["engine"] == second_engine.port
+    for hidden in ('{"model":"sql"}'.encode("utf-16-le"), b'{"model"%s:"sql"}' % (b" " * 1100)):
+        assert host.ask(body=hidden, key=BASE).error() == (400, "unreadable_body")
     assert host.ask(body={"messages": []}, key=SQL).error() == (404, "model_not_found")
 
 
@@ -57,6 +59,17 @@ def test_each_new_route_reaches_the_model_that_the_body_or_the_form_names(host, 
                 host.ask(route, payload, headers={"Content-Type": content_type}).json()["engine"] == second_engine.port
             )
             assert host.ask(route, payload, key=None).status == 401
+
+
+def test_a_request_that_names_no_model_goes_to_one_for_its_route(host, second_engine):
+    host.start()
+    speech = {"name": "ear", "task": "transcribe", "servers": [second_engine.address]}
+    content_type, payload = encode(TRANSCRIBE.request)
+    for backends in ([*host.values["backends"], speech], [speech, *host.values["backends"]]):
+        host.converge(backends=backends)
+        upload = host.ask(TRANSCRIBE.route, payload, headers={"Content-Type": content_type})
+        assert upload.json()["engine"] == second_engine.port
+        assert host.ask("/v1/responses/resp_1").json()["engine"] == host.engine.port
 
 
 def test_the_summary_shows_an_upload_for_a_speech_model(host):

@@ -52,6 +52,13 @@ def test_no_client_is_blamed_for_an_engine_that_takes_no_key_or_dies(host):
     assert host.ask(body={}).json() == "the engine's own words"
 
 
+def test_a_silent_engine_gives_504_while_the_key_changes(host):
+    host.converge(other_engine_keys=[NEW_KEY], phase="expand", timeout_seconds=1)
+    assert host.ask(body={"act": "hang"}).error() == (504, "engine_timeout")
+    host.engine.stop()
+    assert host.ask(body={}).error() == (503, "engine_unavailable")
+
+
 def test_the_edge_knows_the_names_of_an_engine_that_takes_any(host):
     host.converge(backends=[route("chat", host.engine, "chat", "org/repo", takes_any_name=True, max_model_len=4096)])
     assert host.ask(body={"model": "nobody"}).error() == (404, "model_not_found")

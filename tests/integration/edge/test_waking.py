@@ -1,6 +1,7 @@
 """Real nginx and the Spark's wake server, with the test in the supervisor's place."""
 
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +12,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status i
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import pauses, room, wake_server
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._model.waking import INSIST_HEADER
 from lab.system import free_port, wait_for
 from tests.integration.edge import rig
 from tests.unit.engine.conftest import make_release, settings  # noqa: F401
@@ -110,3 +112,56 @@ def test_the_wake_server_needs_the_engine_key(host, spark):
     spark.key = "sk-another-0123456789"
     assert host.ask(body={}).error() == (503, "engine_unavailable")
     assert spark.wishes.models() == []
+
+
+@pytest.fixture
+def deaf_port():
+    """Its queue is full, so the kernel drops each packet that would open a connection."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as server, socket.create_connection(server.getsockname()):
+        yield f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def add_replica(host, order, server, wake):
+    (backend,) = host.values["backends"]
+    backend["servers"] = [*backend["servers"], server][::order]
+    backend["wake_servers"] = [backend["wake_servers"][-1], wake][::order]
+    host.converge(phase="expand")
+
+
+def answered_after_waking(host, spark):
+    with ThreadPoolExecutor() as pool:
+        asked = [pool.submit(host.ask, body={}) for _ in range(4)]
+        spark.start_when_wished()
+    return [one.result().status for one in asked] == [200] * 4
+
+
+orders = pytest.mark.parametrize("order", [1, -1])
+
+
+@orders
+def test_a_spark_that_drops_packets_is_passed_over(host, spark, deaf_port, order):
+    add_replica(host, order, deaf_port, deaf_port)
+    assert answered_after_waking(host, spark)
+
+
+@orders
+def test_a_replica_that_cannot_start_is_passed_over(host, spark, second_engine, order):
+    second_engine.answer = lambda path, headers, body: (503 if headers[INSIST_HEADER] else 404, b"{}")
+    add_replica(host, order, f"127.0.0.1:{free_port()}", second_engine.address)
+    assert [host.ask("/health").status for _ in range(4)] == [200] * 4
+    assert answered_after_waking(host, spark)
+
+
+@orders
+def test_with_every_replica_in_trouble_the_client_hears_why(host, spark, order):
+    add_replica(host, order, f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}")
+    spark.settings = replace(spark.settings, replicated=["chat"])
+    pauses.save_pauses({"chat": pauses.Pause(time.time(), "Back soon.")})
+    assert host.ask(body={}).error() == (503, "model_paused")
+
+
+def test_a_request_on_which_an_engine_falls_silent_wakes_nothing(host, spark):
+    host.converge(timeout_seconds=1)
+    spark.engine = rig.Engine(port=spark.port)
+    assert host.ask(body={"act": "hang"}).error() == (504, "engine_timeout")
+    assert (len(spark.engine.seen), spark.wishes.models()) == (1, [])
