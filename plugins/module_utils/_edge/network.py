@@ -128,7 +128,7 @@ def resolve(host: str) -> list[str]:
 
 
 def pin(
-    hosts: Iterable[str], earlier: Mapping[str, str], allows_public: bool = True
+    hosts: Iterable[str], earlier: Mapping[str, str], allows_public: bool
 ) -> tuple[dict[str, str], list[str]]:
     """An address for each host, so that nginx starts with no resolver, and warnings."""
     pins, warnings = {}, []

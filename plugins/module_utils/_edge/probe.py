@@ -6,7 +6,7 @@ import http.client
 import socket
 import ssl
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,7 +17,6 @@ from urllib.parse import urlsplit
 from .._errors import SparkedgeError
 from .._http import Endpoint, NoAnswer, Reply
 from .._model.task import TASKS
-from .._model.version import takes_priorities
 from .._model.waking import PEEK_HEADER
 from .._usage.totals import PROBE_HEADER
 from .certificates import leaf, pem
@@ -96,14 +95,6 @@ def engines(record: Record, backends: Iterable[Backend]) -> list[tuple[Backend, 
         for backend in backends
         for host, port in backend.servers
     ]
-
-
-def priority_warnings(record: Record) -> Iterator[str]:
-    for backend, engine in engines(record, [each for each in record.backends if TASKS[each.task].generates]):
-        with suppress(SparkedgeError, LookupError, TypeError):
-            version = engine.expect("/version").json()["version"]
-            if not takes_priorities(version):
-                yield f"{backend.name} runs vLLM {version} and ignores priorities, which need 0.28 or later."
 
 
 def prove_generation(record: Record, address: str = "") -> None:

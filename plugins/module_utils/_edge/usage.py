@@ -34,7 +34,7 @@ def collect(layout: Layout, record: Record) -> list[str]:
 
     An engine reports running totals, so a fetch that is missed or repeated changes no sum.
     """
-    fresh, warnings = fetch(record)
+    fresh, warnings = _fetch(record)
     unsaved = _attempt(layout, lambda: _store(layout, fresh))
     stored, damage = _stored(layout, today(), today())
     rows = _totals([*stored, *fresh], today(), today())
@@ -53,7 +53,7 @@ def problems(layout: Layout, record: Record) -> list[str]:
         with tempfile.TemporaryFile(dir=layout.usage if layout.usage.is_dir() else layout.state) as trial:
             trial.write(bytes(BLOCK_BYTES))
 
-    return fetch(record)[1] + _stored(layout)[1] + _attempt(layout, write_a_block)
+    return _fetch(record)[1] + _stored(layout)[1] + _attempt(layout, write_a_block)
 
 
 def export(layout: Layout) -> list[dict[str, Any]]:
@@ -77,7 +77,7 @@ def report(
         raise SparkedgeError(f"edge_nginx_usage_from, {first}, is after the period's last day, {last}.")
     record = Record.live(layout)
     if record and record.options and record.options.usage:
-        fresh, warnings = fetch(record, needs_all=True)
+        fresh, warnings = _fetch(record, needs_all=True)
     elif layout.usage.is_dir():
         fresh, warnings = [], ["Tokens are no longer counted. These are the totals from before."]
     else:
@@ -102,7 +102,7 @@ def _day(value: object, name: str) -> str:
     raise SparkedgeError(f"{name} must be a day such as 2027-01-31, not {value!r}.")
 
 
-def fetch(record: Record, needs_all: bool = False) -> tuple[list[Tally], list[str]]:
+def _fetch(record: Record, needs_all: bool = False) -> tuple[list[Tally], list[str]]:
     """The engines' tallies, and warnings. One that cannot count is a fault only where something depends on it."""
     with ThreadPoolExecutor() as pool:
         answers = [(each, pool.submit(engine.request, ROUTE)) for each, engine in engines(record, record.backends)]

@@ -5,15 +5,15 @@ import csv
 import json
 import shutil
 import subprocess
+import sys
 import time
 from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import problems, report
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import report
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.ledger import SETTLE_SECONDS
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE, Meter
@@ -199,7 +199,7 @@ def test_budgets_bind_beside_a_damaged_count(team, text):
     team.run_timer("usage")
     assert chat(team, BOB).status == 429
     assert str(damaged) in str(team.converge(max_body_mb=3)["warnings"])
-    assert [problem.split()[0] for problem in problems(team.layout, Record.live(team.layout))] == [str(damaged)]
+    assert [problem.split()[0] for problem in status(team.layout)["problems"]] == [str(damaged)]
     assert rows(team)[1][3] == "1"
     damaged.rename(f"{damaged}.damaged")
     assert status(team.layout)["problems"] == []
@@ -218,3 +218,28 @@ def test_a_lost_count_frees_no_key_and_the_engine_mends_it(team):
     assert chat(team, BOB).status == 429
     team.engine.answer = meter
     assert (team.converge()["warnings"], path.read_text()) == ([], whole)
+
+
+def test_a_budget_binds_where_no_byte_can_be_written(team, monkeypatch):
+    team.converge(clients=[{**BOB, "tokens_per_day": 15}], metrics_dir="")
+    chat(team, BOB)
+    python = team.root / "python"
+    python.write_text(f'#!/bin/sh\nulimit -f 0\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    team.run_timer("usage")
+    assert (chat(team, BOB).status, list(team.layout.usage.iterdir())) == (429, [])
+
+
+def test_another_edges_counts_join_the_report_once(team):
+    team.converge()
+    chat(team, BOB)
+    behind = report(team.layout, None, None)["tallies"]
+    chat(team, BOB)
+    old = {
+        "day": today(-20),
+        "process": "0a",
+        "rows": [{"day": today(-20), "client": "bob", "model": "chat", "requests": 1}],
+    }
+    whole = report(team.layout, None, None, [old, *behind, old])["rows"]
+    assert [(row["day"], row["requests"]) for row in whole] == [(today(-20), 1), (today(), 2)]

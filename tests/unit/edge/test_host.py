@@ -85,8 +85,8 @@ def test_a_local_name_falls_back_to_avahi(monkeypatch):
 
 def test_a_pin_moves_only_when_its_address_is_gone(monkeypatch):
     monkeypatch.setattr(network, "resolve", lambda name: ["10.0.0.1", "10.0.0.2"])
-    assert network.pin(["spark"], {"spark": "10.0.0.2"})[0] == {"spark": "10.0.0.2"}
-    assert network.pin(["spark"], {"spark": "10.0.0.9"})[0] == {"spark": "10.0.0.1"}
+    assert network.pin(["spark"], {"spark": "10.0.0.2"}, False)[0] == {"spark": "10.0.0.2"}
+    assert network.pin(["spark"], {"spark": "10.0.0.9"}, False)[0] == {"spark": "10.0.0.1"}
 
 
 @pytest.fixture
