@@ -16,7 +16,7 @@
     __edge_nginx_pairs: "{{ ansible_play_hosts | zip(__edge_nginx_answers) | list }}"
     __edge_nginx_counting: "{{ __edge_nginx_pairs | selectattr('1.tallies', 'defined') | map('first') | list }}"
     __edge_nginx_reached: "{{ __edge_nginx_pairs | rejectattr('1.unreachable', 'defined') | map('first') | list }}"
-    __edge_nginx_left_out: "{{ ansible_play_hosts | reject('in', __edge_nginx_counting + [inventory_hostname]) | list }}"
+    __edge_nginx_left_out: "{{ ansible_play_hosts | reject('in', __edge_nginx_counting) | reject('eq', inventory_hostname) | list }}"
   block:
     - name: Add up the tokens
       sparkedge.inference.edge_usage_info:
