@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 import tarfile
@@ -119,6 +120,27 @@ def client_libraries() -> Path:
         pip("install", "--no-compile", "--target", folder, *wanted)
 
     return cached("client-libraries", wanted, build)
+
+
+def coding_agents() -> Path:
+    """Its folder bin has claude, codex and opencode, from their makers' packages for this processor."""
+    processor = {"x86_64": "x64", "aarch64": "arm64"}[os.uname().machine]
+    packages = {
+        "claude": f"@anthropic-ai/claude-code-linux-{processor}@2.1.358",
+        "codex": f"@openai/codex@0.177.3-linux-{processor}",
+        "opencode": f"opencode-linux-{processor}@1.19.5",
+    }
+
+    def build(folder: Path) -> None:
+        (folder / "bin").mkdir()
+        for name, package in packages.items():
+            archive = folder / run("npm", "pack", "--silent", "--pack-destination", folder, package).strip()
+            run("tar", "--extract", f"--file={archive}", f"--directory={folder}", f"--one-top-level={name}")
+            archive.unlink()
+            program = next(path for path in (folder / name).rglob(name) if path.is_file())
+            (folder / "bin" / name).symlink_to(".." / program.relative_to(folder))
+
+    return cached("coding-agents", packages, build)
 
 
 def audio_decoder() -> Path:

@@ -18,7 +18,7 @@ from lab.cache import contents
 from lab.gb10 import weights
 from lab.images import host_image
 from lab.system import CHECKOUT, SOURCE, STATE, LabError, locked, say, wait_for
-from lab.topology import CA, CLIENT, HOSTS, LABEL, MIRROR, NETWORKS, REGISTRY, SERVICES, USER, Host, dns_records
+from lab.topology import CA, CLIENT, HOSTS, LABEL, LAPTOP, MIRROR, NETWORKS, REGISTRY, SERVICES, USER, Host, dns_records
 
 _FILES = SOURCE / "files"
 _ROOTS = "/usr/local/share/ca-certificates/lab.crt"
@@ -155,6 +155,8 @@ def _mounts(host: Host) -> list[docker.types.Mount]:
     folders = {}
     if host == CLIENT:
         folders = {f"/usr/local/lib/python{downloads.HOST_PYTHON}/dist-packages": downloads.client_libraries()}
+    if host == LAPTOP:
+        folders = {"/opt/agents": downloads.coding_agents()}
     if host == MIRROR:
         folders = {
             "/srv/files/wheels": downloads.wheels(),

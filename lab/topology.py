@@ -57,11 +57,14 @@ MIRROR = Host("mirror", "services", 2, (INTRANET, PUBLIC))
 CA = Host("ca", "services", 3, (PUBLIC,))
 CLIENT = Host("client", "debian13", 4, (PUBLIC,))
 SERVICES = (MIRROR, CA, CLIENT)
+# It has the coding agents, which are fetched only when it starts.
+LAPTOP = Host("laptop", "debian13", 5, (PUBLIC,))
 
 HOSTS = {
     host.name: host
     for host in (
         *SERVICES,
+        LAPTOP,
         Host("neighbour", "debian13", 30, (INTRANET,)),
         *(Host(f"spark{n}", "spark", 10 + n, (INTRANET, FABRIC)) for n in range(1, 10)),
         *(Host(f"edge{n}", "debian12" if n == 4 else "debian13", 20 + n, (PUBLIC, INTRANET)) for n in range(1, 10)),

@@ -53,7 +53,7 @@ class Responses:
             for item in (given if isinstance(given, list) else [{"role": "user", "content": given}])
         ]
         tools = [{"function": tool} for tool in request.get("tools", []) if tool["type"] == "function"]
-        return {"messages": messages, "tools": tools, "max_tokens": request.get("max_output_tokens")}
+        return {"messages": messages, "tools": tools, "max_tokens": request.get("max_output_tokens", 64)}
 
     @staticmethod
     def whole(generation: Generation, words: Iterable[str]) -> Json:

@@ -6,7 +6,7 @@ import argparse
 import json
 import os
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -34,6 +34,7 @@ class Server(ThreadingHTTPServer):
         self.has_middleware = bool(args.middleware)
         self.key = key
         self.faults = faults
+        self.latest: deque[tuple[str, answers.Json]] = deque(maxlen=8)  # for a test to see what a client sent
         self._counts: Counter[str] = Counter()
         self._lock = threading.Lock()
 
@@ -61,6 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
         """An idle connection that times out is not worth a line."""
 
     def do_GET(self) -> None:
+        if self.path == "/standin/requests":
+            self._send(200, json.dumps(list(self.server.latest)), "application/json")
+            return
         if not self._authorized():
             return
         if self.path == "/health":
@@ -105,6 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.count("num_requests_running", -1)
 
     def _infer(self, request: answers.Json) -> None:
+        self.server.latest.append((self.path, request))
         model = request.get("model") or self.server.names[0]
         if model not in self.server.names and os.environ.get("VLLM_SKIP_MODEL_NAME_VALIDATION") != "1":
             self._send_json(404, answers.error(404, "NotFoundError", f"The model `{model}` does not exist."))

@@ -1,0 +1,10 @@
+---
+spark:
+  hosts:
+    solo:
+edge:
+  hosts:
+    solo:
+laptops:
+  hosts:
+    laptop:
