@@ -30,7 +30,9 @@ def traits(value, path=""):
     """Every field of a request, with the role or type of what holds it. A tool's own schema is no trait."""
     if isinstance(value, list):
         return {trait for each in value for trait in traits(each, path)} | {path}
-    if not isinstance(value, dict) or path.endswith(("parameters", "input_schema", "(tool_use).input", "client_metadata")):
+    if not isinstance(value, dict) or path.endswith(
+        ("parameters", "input_schema", "(tool_use).input", "client_metadata")
+    ):
         return {path}
     kind = "/".join(value[name] for name in ("type", "role") if name in value)
     return {trait for name, each in value.items() for trait in traits(each, f"{path}({kind}).{name}")}
