@@ -11,6 +11,7 @@ COMMANDS = {
     "Codex CLI": "codex --config analytics.enabled=false exec --skip-git-repo-check --sandbox danger-full-access",
     "opencode": "opencode run",
 }
+_GOING_ON = {"Claude Code": "--continue", "Codex CLI": "resume --last -", "opencode": "--continue"}
 _NO_TELEMETRY_OR_UPDATES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
     "DO_NOT_TRACK=1",
@@ -29,12 +30,15 @@ def set_up(sheet: str, client: str) -> str:
     return "\n".join([sections["First, put the key in your shell"], sections["Trust the endpoint's authority"], own])
 
 
-def command(sheet: str, client: str, prompt: str, programs: str = "/opt/agents/bin") -> list[str]:
-    """It prints the agent's answer, or fails with all that the agent said."""
+def command(sheet: str, client: str, *prompts: str) -> list[str]:
+    """One conversation. It prints the agent's answers, or fails with all that the agent said."""
     script = f"""
         export HOME=$(mktemp -d -p /var/tmp); trap 'rm -rf "$HOME"' EXIT; cd
         {set_up(sheet, client)}
-        mkdir project; cd project
-        echo {shlex.quote(prompt)} | timeout 300 {COMMANDS[client]} 2>../errors || {{ cat ../errors; exit 1; }}
+        mkdir project; cd project; more=
+        for prompt in {shlex.join(prompts)}; do
+            echo "$prompt" | timeout 300 {COMMANDS[client]} $more 2>../errors || {{ cat ../errors; exit 1; }}
+            more="{_GOING_ON[client]}"
+        done
     """
-    return ["env", "-i", f"PATH={programs}:/usr/bin", *_NO_TELEMETRY_OR_UPDATES, "sh", "-euc", script]
+    return ["env", "-i", "PATH=/opt/agents/bin:/usr/bin", *_NO_TELEMETRY_OR_UPDATES, "sh", "-euc", script]

@@ -22,8 +22,8 @@ def sheets(play, tmp_path_factory):
     return {name: next(folder.rglob(f"*-{name}.txt")).read_text() for name in names}
 
 
-def ask(sheet, agent, prompt):
-    return hosts.execute(LAPTOP, *agents.command(sheet, agent, prompt))
+def ask(sheet, agent, *prompts):
+    return hosts.execute(LAPTOP, *agents.command(sheet, agent, *prompts))
 
 
 def traits(value, path=""):
@@ -39,10 +39,11 @@ def traits(value, path=""):
 
 
 @each_agent
-def test_an_agent_gets_an_answer_from_real_vllm(sheets, agent):
+def test_an_agent_gets_answers_from_real_vllm(sheets, agent):
     """With 32,768 tokens of context, and a template as strict as Qwen's."""
     assert f"https://{host_named('solo').address(PUBLIC)}/v1" in sheets["real"]
-    assert "Paris" in ask(sheets["real"], agent, "What is the capital of France?")
+    said = ask(sheets["real"], agent, "What is the capital of France?", "What is the capital of Japan?")
+    assert "Paris" in said and "Tokyo" in said, said
 
 
 @each_agent
