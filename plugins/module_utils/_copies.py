@@ -59,7 +59,7 @@ def mend(path: Path, read: Callable[[Path], object], copy: Path | None) -> str:
         if path.exists():
             path.replace(path.with_suffix(".damaged"))
         if copy and read_sound(copy, read) is not None:
-            write_atomic(path, copy.read_bytes(), copy.stat().st_mode & 0o777)
+            write_atomic(path, *_whole(copy))
             return f"{path} was {state}, and is back from its copy."
         if copy:
             copy.unlink(missing_ok=True)
@@ -67,12 +67,15 @@ def mend(path: Path, read: Callable[[Path], object], copy: Path | None) -> str:
 
 
 def _keep(path: Path, copy: Path) -> None:
-    content = path.read_bytes()
-    if not (copy.exists() and copy.read_bytes() == content):
+    if not (copy.exists() and _whole(copy) == _whole(path)):
         try:
-            write_atomic(copy, content, path.stat().st_mode & 0o777)
+            write_atomic(copy, *_whole(path))
         except OSError:  # On a full disk, no copy is better than an old one.
             copy.unlink(missing_ok=True)
+
+
+def _whole(path: Path) -> tuple[bytes, int]:
+    return path.read_bytes(), path.stat().st_mode & 0o777
 
 
 @contextmanager

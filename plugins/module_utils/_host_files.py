@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ._files import write_atomic
+from ._installed import note_installed
 from ._model.wire import Wire
 from ._paths import RUNTIME
 from ._systemd import UNIT_FOLDER, is_enabled, is_running, set_enabled, systemctl
@@ -38,7 +39,7 @@ def ensure_files(files: Sequence[File], absent: Sequence[Path], units: Sequence[
     stale = {file.path: file for file in files if not file.is_written()}
     surplus = [path for path in absent if path.exists()]
     # A marker outlives a run that is cut off between the files and the restart, so the next run finishes it.
-    markers = {unit.name: RUNTIME / f"{unit.name}.stale" for unit in units}
+    markers = {unit.name: _marker(unit.name) for unit in units}
     outdated = [name for name, marker in markers.items() if stale or surplus or marker.exists()]
     stops = [unit.name for unit in units if unit.running is False and is_running(unit.name)]
     starts = [unit.name for unit in units if unit.running and (unit.name in outdated or not is_running(unit.name))]
@@ -63,6 +64,7 @@ def ensure_files(files: Sequence[File], absent: Sequence[Path], units: Sequence[
         systemctl("stop", name)
     for path in surplus:
         path.unlink()
+    note_installed([file.path for file in files], absent)
     if reload_marker.exists():
         systemctl("daemon-reload")
         reload_marker.unlink()
@@ -71,6 +73,14 @@ def ensure_files(files: Sequence[File], absent: Sequence[Path], units: Sequence[
     for marker in markers.values():
         marker.unlink(missing_ok=True)
     return result
+
+
+def restart_at_next_run(unit: str) -> None:
+    write_atomic(_marker(unit), "")
+
+
+def _marker(unit: str) -> Path:
+    return RUNTIME / f"{unit}.stale"
 
 
 def _diff(file: File) -> dict[str, str]:

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ._errors import DamagedFile, SparkedgeError
+from ._copies import read_sound
+from ._errors import SparkedgeError
 from ._files import read_document, write_document
 
 # Outside /run/sparkedge, which a teardown removes while it holds the lock.
@@ -77,9 +78,7 @@ def _this_run() -> str:
 
 
 def _read() -> Lock:
-    with suppress(DamagedFile):
-        return Lock(**read_document(LOCK_FILE) or {})
-    return Lock()
+    return read_sound(LOCK_FILE, lambda path: Lock(**read_document(path) or {})) or Lock()
 
 
 @contextmanager

@@ -34,6 +34,13 @@ options:
   notice:
     description: What clients are told.
     type: str
+  expected_gib:
+    description: With O(state=settled), the RV(expected_gib) of the pause. The task waits until that much is available.
+    type: float
+    default: 0
+  deadline:
+    description: When that wait ends, on the host's monotonic clock. The task passes it from one poll to the next.
+    type: float
   wait:
     description: Seconds after which to return with RV(finished=false). By default the task waits and prints progress.
     type: int
@@ -47,6 +54,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+expected_gib:
+  description: The memory that will be available once the paused engines have given theirs back.
+  returned: when O(state=paused) and a model is deployed here
+  type: float
 finished:
   description: False while an engine has yet to stop or start.
   returned: success
@@ -69,6 +80,8 @@ def main() -> None:
             "state": {"type": "str", "choices": ["paused", "resumed", "settled"], "required": True},
             "model": {"type": "str"},
             "notice": {"type": "str"},
+            "expected_gib": {"type": "float", "default": 0},
+            "deadline": {"type": "float"},
             "wait": {"type": "int"},
         },
         supports_check_mode=True,

@@ -21,7 +21,7 @@ attributes:
     support: none
 options:
   examine:
-    description: Also ask each model for an answer, and report memory, incidents and known hardware faults.
+    description: Also ask each model for an answer, and report damaged files, memory, incidents and hardware faults.
     type: bool
     default: false
   reveal_key:
@@ -34,7 +34,8 @@ options:
   lock:
     description:
       - For the role's own steps. V(take) takes the lock that lets one run at a time change the host, and waits for a
-        switch that is under way. V(watch) waits until it is freed, lapses or is renewed. V(release) frees it.
+        switch that is under way. It then mends damaged files. V(watch) waits until the lock is freed, lapses or is
+        renewed. V(release) frees it.
     type: str
     choices: [take, watch, release]
     version_added: 0.2.0
@@ -87,10 +88,6 @@ pins:
   description: The commit, configuration and size that each deployed C(repo@revision) stands for.
   returned: success
   type: dict
-measures:
-  description: By model, what its last start took, as M(sparkedge.inference.unified_memory_budget) reads it.
-  returned: success
-  type: dict
 rejected:
   description: Fingerprints of the inventory entries that were rolled back from.
   returned: success
@@ -139,6 +136,10 @@ running_keys:
   returned: when O(reveal_key=true)
   type: list
   elements: str
+releases:
+  description: By ID, the stored releases of the last deployments, for a Spark that has lost its own.
+  returned: when O(reveal_key=true)
+  type: dict
 key_digest:
   description: The key's SHA-256.
   returned: when O(reveal_key=true) or O(examine=true)

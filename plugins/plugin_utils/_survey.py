@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import fields
+
 from ..module_utils._coerce import suggest
 from ..module_utils._errors import SparkedgeError
-from ..module_utils._model.fleet import Deployment
+from ..module_utils._model.fleet import Deployment, Spark
 from ..module_utils._model.wire import Wire
 from ._run import Views
 from ._runs import describe
 
-_REPORT = ("address", "addresses", "models", "pins", "rejected", "key_digest", "history", "last_good", "earlier")
+_REPORT = [field.name for field in fields(Spark)]
 
 
 class Survey(Views):
@@ -121,6 +123,8 @@ def _with_earlier(found: Deployment, host: str, model: str) -> list[str]:
     if not found.history.is_whole(found.parts) and len(found.sparks) > 1:
         raise SparkedgeError("The Sparks run different deployments. Run rollback.yml with no model named, or site.yml.")
     spark = found.sparks[host]
-    if any(one.name == model for one in spark.models) and model not in spark.earlier:
+    # A Spark that was rebuilt remembers none, and follows the others.
+    earlier = next((one.earlier[model] for one in (spark, *found.sparks.values()) if model in one.earlier), "")
+    if not earlier:
         raise SparkedgeError(f"{model} has no earlier release to return to.")
-    return [spark.earlier[model] if one.name == model else one.release for one in spark.models]
+    return [earlier if one.name == model else one.release for one in spark.models]

@@ -112,7 +112,7 @@ def test_a_key_is_revoked_with_an_unreachable_spark_left_out(play, client, absen
     assert "spark9 did not answer, so the edge keeps the engines that it had" in run.text
     assert run.count("failed") == {"spark2": 0, "edge2": 1}
     assert (client.chat().status, client.chat(key=BOB["key"]).status) == (401, 200)
-    play("site.yml", "--limit=edge")
+    play("site.yml", "--limit=edge", edge_nginx_clients=[])
     assert (client.chat().status, client.chat(key=BOB["key"]).status) == (200, 401)
 
 
@@ -162,7 +162,7 @@ def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engi
 
 def test_a_key_change_that_was_cut_off_is_finished(play, engines, spark, client, mark):
     """docker/compose#4140, with a key from docker/compose#11058. A restart in between keeps the old key."""
-    old, new = client.environment["OPENAI_API_KEY"], f"sk-ab$cd#ef-{mark}"
+    old, new = client.engine_key, f"sk-ab$cd#ef-{mark}"
     assert "leaves out edge2" in play("site.yml", "--limit=spark", fails=True, spark_vllm_api_key=new).text
     play("molecule/faults/tests/stage_only.yml", spark_vllm_api_key=f"{new}\n")
     (container,) = engines.containers()
@@ -172,5 +172,4 @@ def test_a_key_change_that_was_cut_off_is_finished(play, engines, spark, client,
     assert f"VLLM_API_KEY={old}" in engines.inspect()["Config"]["Env"]
     play("site.yml", spark_vllm_api_key=f"{new}\n")
     assert f"VLLM_API_KEY={new}" in engines.inspect()["Config"]["Env"]
-    assert client.chat(key=old).status == 401
-    assert client.chat(key=new).status == 200
+    assert [client.chat(key=key).status for key in (old, new, None)] == [401, 401, 200]

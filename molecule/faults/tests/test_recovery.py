@@ -14,7 +14,8 @@ def new_engine(play, model, engines, spark, mark):
     """A switch to a new release, which also clears the count of failures that these tests read."""
     engines.behave()
     play("site.yml", spark_vllm_models=model(env={"MARK": mark}))
-    spark.check_output("rm /var/lib/sparkedge/probation.json")  # as an hour later, when it has no way back
+    # As an hour later, when it has no way back.
+    spark.check_output("echo %s > /var/lib/sparkedge/probation.json", '{"format": 1, "began": {}}')
     yield
     engines.behave()
 

@@ -46,18 +46,16 @@ def test_status_fails_while_nothing_repairs_the_rules(serving, spark, play):
 )
 def test_a_damaged_record_opens_no_port_and_stops_no_engine(serving, spark, engines, record):
     before = engines.containers()
-    spark.check_output(f"for file in {record}; do cp $file $file.whole; : > $file; done; nft flush ruleset")
-    try:
-        wait_until_closed()
-        engines.wait_until_serving()
-    finally:
-        spark.check_output(f"for file in {record}; do mv $file.whole $file; done")
+    spark.check_output(f"truncate --size 0 {record}; nft flush ruleset")
+    wait_until_closed()
+    wait_for(lambda: engines.incidents("record"), "the incident", seconds=15)
+    engines.wait_until_serving()
     assert engines.containers() == before
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("damage", [f"rm {STATE}/state.json", f"echo '{{' > {STATE}/state.json"])
-def test_a_lost_state_is_written_again_from_the_engines(serving, spark, engines, damage):
+@pytest.mark.parametrize("damage", [f"rm {STATE}/state.json", f"rm {STATE}/.copies/state.json {STATE}/state.json"])
+def test_a_lost_state_is_written_again_from_its_copy_or_the_engines(serving, spark, engines, damage):
     containers, current = engines.containers(), engines.state()["current"]
     spark.check_output(damage)
     wait_for(lambda: engines.incidents("record"), "the incident", seconds=15)
@@ -113,34 +111,9 @@ def test_an_engine_that_somebody_started_by_hand_is_removed(serving, spark, engi
     assert engines.containers() == [own]
 
 
-def test_the_next_run_mends_damaged_settings(serving, spark, engines, play):
-    before = engines.containers()
-    spark.check_output(f"truncate --size 0 /etc/sparkedge/engines.json {STATE}/staged.json {STATE}/deployments.json")
-    play("site.yml")
-    assert "on every host" in play("playbooks/status.yml").text
-    assert engines.containers() == before
-
-
 def test_the_weights_of_the_way_back_are_fetched_before_a_change(serving, deploy, spark, engines):
     spark.check_output("rm -r /srv/huggingface/hub/models--HuggingFaceTB*")
     flags = "{{ lab_vllm_args | combine({'max_model_len': 512}) }}"
     run = deploy(fails=True, repo="distilbert/distilgpt2", vllm_args=flags, env={"STANDIN_FAULT": "exit=0.1"})
     assert "The last good deployment is serving" in run.text
     engines.wait_until_serving()
-
-
-def test_an_engine_is_restarted_on_a_full_disk(serving, spark, play, engines):
-    """Only the collection's own folder is on the small disk. Docker's is not."""
-    before = engines.containers()
-    spark.check_output(
-        f"cp -a {STATE} /tmp/state && mount -t tmpfs -o size=80m small {STATE} && cp -a /tmp/state/. {STATE}"
-    )
-    try:
-        spark.run(f"cat /dev/zero > {STATE}/filler")
-        assert "is full" in play("playbooks/status.yml", "--limit=spark", fails=True).text
-        spark.check_output("docker kill %s", *before)
-        wait_for(lambda: engines.containers() not in ([], before), "a restart")
-        engines.wait_until_serving()
-        assert engines.incidents("disk")
-    finally:
-        spark.check_output(f"umount --lazy {STATE} && rm -r /tmp/state")

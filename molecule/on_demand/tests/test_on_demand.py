@@ -26,7 +26,8 @@ def asleep(spark, running):
     """No on-demand engine runs, as after a reboot."""
     spark.check_output(
         "systemctl stop sparkedge-supervisor; cd /run/sparkedge/engines; for name in one two three; do"
-        ' systemctl stop "sparkedge-engine@$name-*"; rm -f $name-*; done; systemctl start sparkedge-supervisor'
+        ' systemctl stop "sparkedge-engine@$name-*"; rm -f .copies/$name-* $name-*; done;'
+        " systemctl start sparkedge-supervisor"
     )
     wait_for(lambda: running() == {"resident"} and spark.socket("tcp://0.0.0.0:8791").is_listening, "the Spark")
 
@@ -88,6 +89,18 @@ def test_a_slow_start_goes_on_after_its_request_has_given_up(asleep, play, clien
     time.sleep(int(wait))
     assert "two" in running()
     wait_for(lambda: "two" not in running(), "it to stop unused", seconds=40)
+
+
+def test_an_engine_that_hangs_while_it_makes_way_is_ended(asleep, play, client, spark, running):
+    play("site.yml", spark_vllm_hang_seconds=20)
+    assert client.chat("one", ALICE).status == 200
+    spark.check_output("curl --silent --fail -X PUT -d hang localhost:8000/standin/fault")
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(client.chat, "one", ALICE)
+        assert [client.chat(name, ALICE).status for name in ("two", "three")] == [200, 200]
+    assert stuck.result().status == 503
+    assert "one: draining, as three needs its room" in spark.check_output("journalctl -u sparkedge-supervisor -n 60")
+    assert "hang: one generated nothing" in play("playbooks/status.yml").text
 
 
 def test_a_pause_lasts_until_the_memory_is_free_again(play, client, spark, reboot, running, mark):

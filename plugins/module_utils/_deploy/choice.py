@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from .._engine.release import Release, by_name, load_release
 from .._engine.state import State
 from .._model.entry import Entry
+from .._model.fleet import Deployment
+from .borrowing import lost_by, own_or_borrowed
 from .rejections import skip_rejected
 
 
@@ -21,10 +23,12 @@ class Choice:
     warnings: list[str] = field(default_factory=list)
 
 
-def from_inventory(asked: Sequence[Entry], host: str, state: State, fleet_rejects: set[str], update: bool) -> Choice:
+def from_inventory(asked: Sequence[Entry], host: str, state: State, fleet: Deployment, update: bool) -> Choice:
     current, rejected = by_name(state.current), list(map(load_release, state.rejected))
-    deployed = {name: release.entry for name, release in current.items()}
-    fingerprints = fleet_rejects | {release.entry.fingerprint for release in rejected}
+    fingerprints = fleet.rejected | {release.entry.fingerprint for release in rejected}
+    # A Spark that was rebuilt has no release to keep in place of a rejected entry.
+    borrowed = {} if current or not fingerprints else lost_by(host, fleet, [entry.name for entry in asked])
+    deployed = {name: release.entry for name, release in (current or borrowed).items()}
     if update:  # Only the commit or the image was rejected, and a newer one may be there.
         fingerprints -= {entry.fingerprint for entry in deployed.values()}
     entries, skipped = skip_rejected([entry for entry in asked if entry.runs_on(host)], deployed, fingerprints)
@@ -32,11 +36,11 @@ def from_inventory(asked: Sequence[Entry], host: str, state: State, fleet_reject
     entries = [
         entry if entry.enabled else replace(deployed[entry.name], enabled=False)
         for entry in entries
-        if entry.enabled or entry.name in deployed
+        if entry.enabled or entry.name in current
     ]
     return Choice(
         entries,
-        pinned=current,
+        pinned=current or borrowed,
         rejected=[one for one in rejected if one.entry.fingerprint in {entry.fingerprint for entry in asked}],
         ports={entry.name: entry.port for entry in entries},
         updates=[entry.name for entry in entries if update and entry.enabled and entry.name not in skipped],
@@ -44,8 +48,9 @@ def from_inventory(asked: Sequence[Entry], host: str, state: State, fleet_reject
     )
 
 
-def from_releases(release_ids: Sequence[str], state: State, one_model: bool) -> Choice:
-    current, earlier = by_name(state.current), by_name(release_ids)
+def from_releases(release_ids: Sequence[str], state: State, fleet: Deployment, one_model: bool) -> Choice:
+    current, found = by_name(state.current), [own_or_borrowed(one, fleet) for one in release_ids]
+    earlier = {one.name: one for one in found if one.id or one.entry.enabled}  # Nothing is fetched for a disabled one.
     returning = {
         name: replace(release, entry=_serving_as(current[name].entry, release.entry)) if one_model else release
         for name, release in earlier.items()

@@ -6,19 +6,21 @@ import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .._copies import COPIES
+from .._engine.disk import make_room
 from .._engine.engine import known_engines
 from .._engine.firewall import remove_firewall
 from .._engine.lifecycle import SUPERVISOR_UNIT, stop
 from .._engine.locks import locked
 from .._engine.progress import SWITCH_UNIT
-from .._engine.release import RELEASES, Release, engine_of, find_release, load_release
+from .._engine.release import COMPILED, RELEASES, Release, engine_of, find_release, load_release
 from .._engine.state import load_history, load_staged, load_state
 from .._image.prune import prune_images
 from .._model.wire import Wire
 from .._process import attempt
 from .._weights.prune import prune_snapshots
 from .._weights.source import parse_cache_dir
-from .compose import COMPILED, EXTRA_FILES, compile_cache
+from .compose import EXTRA_FILES
 
 
 def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool) -> Wire:
@@ -29,7 +31,7 @@ def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool)
 
 def prune(cache_dir: Path, check_mode: bool) -> list[str]:
     """Keep what runs, what is staged, and the last good deployment."""
-    with locked():
+    with locked(), locked("mending"):
         state = load_state()
         ids = {*state.current, *state.last_good, *load_staged().releases, *(one.release for one in known_engines())}
         way_back = (part for record in load_history().deployments[1:2] for part in record.parts.values())
@@ -38,11 +40,12 @@ def prune(cache_dir: Path, check_mode: bool) -> list[str]:
         history = {name: [known for known in known_ids if known in ids] for name, known_ids in state.history.items()}
         if history != state.history and not check_mode:
             state.history = history
+            make_room()
             state.save()
         # A rejected release keeps its small folder, which is how its entry is recognised.
-        folders = [
-            path for path in RELEASES.glob("*") if path.name not in {*ids, *map(engine_of, ids), *state.rejected}
-        ]
+        staying = {*ids, *map(engine_of, ids), *state.rejected, COPIES}
+        _remove([path for path in (RELEASES / COPIES).glob("*") if path.name not in staying], check_mode)
+        folders = [path for path in RELEASES.glob("*") if path.name not in staying]
         return [*_remove(folders, check_mode), *_prune_files(kept, cache_dir, check_mode)]
 
 
@@ -64,7 +67,7 @@ def tear_down(cache_dir: Path, remove_weights: bool, check_mode: bool) -> list[s
 
 def _prune_files(kept: Sequence[Release], cache_dir: Path, check_mode: bool) -> list[str]:
     extras = {EXTRA_FILES / file.sha256 for release in kept for file in release.entry.extra_files}
-    unused = {*COMPILED.glob("*"), *EXTRA_FILES.glob("*")} - {*map(compile_cache, kept), *extras}
+    unused = {*COMPILED.glob("*"), *EXTRA_FILES.glob("*")} - {*(release.compile_cache for release in kept), *extras}
     snapshots = {(one.repo, one.commit) for release in kept for one in release.weights.downloads(release.entry)}
     return [
         *prune_snapshots(cache_dir, snapshots, check_mode),

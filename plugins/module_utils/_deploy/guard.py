@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._coerce import as_gib
+from .._copies import copy_of
 from .._errors import SparkedgeError
 from .._guard import main, report
 from .._host_files import File, Unit, ensure_files
@@ -37,9 +38,11 @@ def install_guard(params: Wire, check_mode: bool) -> Wire:
     if problems := [problem for problem, is_sound in checks.items() if not is_sound]:
         raise SparkedgeError(" ".join(problems))
 
+    settings = _settings(floor_gib=floor_gib, meminfo=meminfo)
     guard = [
         File(PROGRAMS / "bin/sparkedge-guard", build_program(main), 0o755),
-        File(CONFIG / "guard.json", _settings(floor_gib=floor_gib, meminfo=meminfo)),
+        File(CONFIG / "guard.json", settings),
+        File(copy_of(CONFIG / "guard.json"), settings),  # With no guard, no engine would start at the next boot.
         File(Path(UNIT_FOLDER, GUARD), params["guard_unit"].encode()),
     ]
     reporter = [

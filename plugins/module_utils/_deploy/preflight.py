@@ -51,9 +51,9 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
 
     state = load_state()
     if params["return_to"] is None:
-        choice = from_inventory(asked, host.name, state, deployment.rejected, params["update"])
+        choice = from_inventory(asked, host.name, state, deployment, params["update"])
     else:
-        choice = from_releases(params["return_to"], state, one_model=bool(params["model"]))
+        choice = from_releases(params["return_to"], state, deployment, one_model=bool(params["model"]))
     hand_made = _hand_made(params["take_over"], host) if params["take_over"] and not state.current else None
     running = [load_release(engine.release) for engine in live_engines()]
     ports = _ports(choice, state, running, hand_made, params["edges"], params["left_out"])
@@ -97,7 +97,7 @@ def foresee(params: Wire) -> Wire:
     host = Host(params["host"], "", parse_cache_dir(params["cache_dir"]), params["gpu"], {}, params["allow_tcp"])
     deployment, state = Deployment.from_wire(params["peers"]), load_state()
     asked = [Entry.from_wire(entry) for entry in params["models"]]
-    choice = from_inventory(asked, host.name, state, deployment.rejected, params["update"])
+    choice = from_inventory(asked, host.name, state, deployment, params["update"])
     models = []
     for entry in (entry for entry in choice.entries if entry.enabled):
         pinned = choice.pinned.get(entry.name)

@@ -7,21 +7,20 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from .. import _run_lock
+from .._copies import read_sound
 from .._engine import disk
 from .._engine.dotenv import read_dotenv
 from .._engine.engine import find_engine, known_engines
 from .._engine.firewall import is_firewall_intact
 from .._engine.key import VARIABLE, key_digest, read_key
 from .._engine.lifecycle import SUPERVISOR_UNIT
-from .._engine.measures import find_measure
 from .._engine.pauses import find_pause
 from .._engine.progress import unfinished_switch
-from .._engine.release import by_name, load_release
+from .._engine.release import by_name, find_release, load_release
 from .._engine.settings import Settings, find_settings
 from .._engine.speed import speed_lines
 from .._engine.state import keep_history, load_history, load_state
 from .._engine.status import ModelStatus, model_statuses
-from .._engine.trace import last_start_seconds
 from .._engine.unit_hooks import GUARD_UNIT
 from .._errors import SparkedgeError
 from .._files import read_document
@@ -34,10 +33,12 @@ from .._meminfo import read_meminfo
 from .._model.task import TASKS
 from .._model.waking import STOPPED_ON_PURPOSE
 from .._model.wire import Wire
-from .._paths import STATE
+from .._paths import CACHE, CONFIG, RUNTIME, STATE
 from .._systemd import is_running
 from .._weights.source import absolute_path
+from .damage import find_damage, mend_damage
 from .edges import keep_edges, known_edges
+from .rejections import rejection_lines
 from .routes import own_addresses
 
 INCIDENT_DAYS = 7
@@ -59,6 +60,20 @@ def describe(params: Wire, check_mode: bool) -> Wire:
             return {"locked_by": holder}
         if waiting := unfinished_switch(params["wait"]):  # A run that was cut off has left one.
             return waiting
+        mend_damage()
+    if not params["examine"]:
+        return _survey(params)
+    damage = [f"FAULT: {fault}. Run site.yml" for fault in find_damage()]
+    try:
+        found = _survey(params)
+    except SparkedgeError as error:
+        if not damage:
+            raise
+        found = {"lines": [str(error)]}
+    return {**found, "serving": not damage and found["serving"], "lines": [*damage, *found["lines"]]}
+
+
+def _survey(params: Wire) -> Wire:
     settings, state = find_settings(), load_state()
     releases = by_name(state.current).values()
     models = model_statuses(settings)
@@ -68,15 +83,6 @@ def describe(params: Wire, check_mode: bool) -> Wire:
         "addresses": own_addresses(),
         "models": list(map(asdict, models)),
         "pins": {one.entry.source: asdict(one.weights) for one in releases if one.entry.repo},
-        "measures": {
-            one.name: {
-                "key": one.entry.measure_key,
-                "vllm_version": one.image.vllm_version,
-                "start_seconds": last_start_seconds(one.name),
-                "measured": find_measure(one).to_wire(),
-            }
-            for one in releases
-        },
         "rejected": [load_release(release_id).entry.fingerprint for release_id in state.rejected],
         "history": load_history().to_wire(),
         "last_good": state.last_good,
@@ -90,6 +96,9 @@ def describe(params: Wire, check_mode: bool) -> Wire:
         inherited = read_dotenv(absolute_path(take_over, "spark_vllm_take_over") / ".env") if take_over else {}
         key = key or inherited.get(VARIABLE, "")
         result.update(key=key, running_keys=[engine.key for engine in known_engines()])
+        past = (one for record in load_history().deployments for part in record.parts.values() for one in part)
+        stored = filter(None, map(find_release, {*state.current, *state.earlier().values(), *past}))
+        result["releases"] = {release.id: asdict(release) for release in stored}  # An entry's `env` may hold a secret.
     if params["examine"]:
         result.update(_examine(models, settings) if settings and models else {"serving": False, "lines": ["no model"]})
     return {**result, "key_digest": key_digest(key) if key else None}
@@ -105,7 +114,10 @@ def _examine(models: list[ModelStatus], settings: Settings) -> Wire:
     guard = "armed" if is_running(GUARD_UNIT) else "NOT RUNNING"
     incidents = read_incidents(time.time() - INCIDENT_DAYS * 86400)
     checks = {
-        f"the disk of {STATE} is full. Free some space, or run prune.yml": not disk.is_full(),
+        **{
+            f"the disk of {folder} is full. Free some space, or run prune.yml": not disk.is_full(folder)
+            for folder in (STATE, CONFIG, CACHE, RUNTIME)
+        },
         "the firewall's rules are not ours. Run site.yml": is_firewall_intact(),
         "the supervisor is not running, so nothing restarts an engine. Run site.yml": is_running(SUPERVISOR_UNIT),
     }
@@ -114,9 +126,10 @@ def _examine(models: list[ModelStatus], settings: Settings) -> Wire:
         *faults,
         *(line for model, (_, said) in zip(models, trials) for line in _model_lines(model, said)),
         *speed_lines(),
+        *rejection_lines(map(load_release, load_state().rejected)),
         f"memory: {used:.1f} of {memory['MemTotal']:.1f} GiB in use, {budgets:.1f} forecast for the models",
         f"guard: {guard}, floor {settings.floor_gib:g} GiB, {memory['MemAvailable']:.1f} GiB available",
-        *(f"  {warning}" for warning in (read_document(ARMED) or {}).get("warnings", {}).values()),
+        *(f"  {warning}" for warning in (read_sound(ARMED, read_document) or {}).get("warnings", {}).values()),
         f"incidents in {INCIDENT_DAYS} days: {len(incidents)}",
         *(
             f"  {time.strftime('%F %T', time.localtime(item.time))} {item.kind}: {item.summary}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from pathlib import Path
 
 from .._guard.incidents import record
 from .._paths import STATE
@@ -13,8 +14,8 @@ SHARE_BYTES = 16 * 2**20  # enough for the records of one restart, and for Docke
 SHARES = 4
 
 
-def is_full() -> bool:
-    return shutil.disk_usage(STATE).free < SHARE_BYTES // 2
+def is_full(folder: Path = STATE) -> bool:
+    return folder.exists() and shutil.disk_usage(folder).free < SHARE_BYTES // 2
 
 
 def keep_spare_space() -> None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .._errors import DamagedFile
-from .._files import read_document, write_document
+from .._copies import COPIES, read_kept, remove_kept, write_kept
+from .._files import as_document, read_document
 from .._http import Endpoint
 from .._paths import RUNTIME
 from .._process import attempt
@@ -47,6 +46,10 @@ class Engine:
         return f"sparkedge-{self.instance}"
 
     @property
+    def record_file(self) -> Path:
+        return ENGINES / f"{self.instance}.json"
+
+    @property
     def environment_file(self) -> Path:
         return ENGINES / f"{self.instance}.env"
 
@@ -79,25 +82,27 @@ class Engine:
 
     def forget(self) -> None:
         with locked("records"):
-            self.environment_file.unlink(missing_ok=True)
-            (ENGINES / f"{self.instance}.json").unlink(missing_ok=True)
+            remove_kept(self.environment_file)
+            remove_kept(self.record_file)
 
     def _write(self) -> Engine:
-        write_document(ENGINES / f"{self.instance}.json", asdict(self), mode=0o600)
+        write_kept(self.record_file, as_document(asdict(self)), 0o600)
         return self
 
 
 def find_engine(instance: str) -> Engine | None:
-    """A damaged record counts as none. The supervisor then gates the engine that runs there, and records it anew."""
-    with suppress(DamagedFile, TypeError):
-        if document := read_document(ENGINES / f"{instance}.json"):
-            return Engine(**document)
-    return None
+    return read_kept(ENGINES / f"{instance}.json", read_engine)
+
+
+def read_engine(file: Path) -> Engine | None:
+    document = read_document(file)
+    return Engine(**document) if document else None
 
 
 def known_engines() -> list[Engine]:
     """Every engine that was started and not yet cleared away, dead ones too."""
-    return list(filter(None, (find_engine(path.stem) for path in sorted(ENGINES.glob("*.json")))))
+    instances = {path.stem for folder in (ENGINES, ENGINES / COPIES) for path in folder.glob("*.json")}
+    return list(filter(None, map(find_engine, sorted(instances))))
 
 
 def live_engines() -> list[Engine]:

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from .._coerce import as_secret
+from .._copies import read_kept, remove_kept, write_kept
 from .._errors import SparkedgeError
-from .._files import write_atomic
 from .._paths import CONFIG
 from .dotenv import read_dotenv
 
@@ -28,7 +28,13 @@ def clean_key(value: object, name: str) -> str:
 
 
 def read_key(file: Path | None = None) -> str:
-    return read_dotenv(file or KEY_FILE).get(VARIABLE, "")
+    return read_kept(file or KEY_FILE, read_key_file) or ""
+
+
+def read_key_file(file: Path) -> str | None:
+    """A line that is cut short has lost its closing quote, and what is left of it must not pass for the key."""
+    key = read_dotenv(file).get(VARIABLE, "")
+    return key if key and not key.startswith("'") else None
 
 
 def key_line(key: str) -> str:
@@ -37,15 +43,15 @@ def key_line(key: str) -> str:
 
 
 def write_key(key: str, file: Path | None = None) -> None:
-    if read_key(file) != key:
-        write_atomic(file or KEY_FILE, f"# format: 1\n{key_line(key)}", 0o600)
+    if (read_key_file(file or KEY_FILE) or "") != key:
+        write_kept(file or KEY_FILE, f"# format: 1\n{key_line(key)}", 0o600)
 
 
 def stage_key(key: str) -> None:
     """A key that serves stays in force until a switch has ended, as the edge has to learn the new one first."""
     if read_key() in ("", key):
         write_key(key)
-        STAGED_KEY_FILE.unlink(missing_ok=True)
+        remove_kept(STAGED_KEY_FILE)
     else:
         write_key(key, STAGED_KEY_FILE)
 

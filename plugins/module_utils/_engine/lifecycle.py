@@ -7,8 +7,8 @@ import secrets
 import time
 
 from .._budget.compilers import max_jobs
+from .._copies import write_kept
 from .._errors import SparkedgeError
-from .._files import write_atomic
 from .._http import NoAnswer
 from .._image.advice import phase
 from .._process import attempt
@@ -95,6 +95,7 @@ def _record(release: Release, port: int, key: str, epoch: str) -> Engine:
 
 
 def _launch(engine: Engine, release: Release, key: str, settings: Settings) -> Engine:
+    release.forget_tuning()
     free_page_cache(release, settings)
     # The headroom depends on the other models, so it is no part of the release: a new neighbour restarts nothing.
     headroom_gib = available_gib() - pool_share_gib(release, settings) - settings.floor_gib
@@ -104,7 +105,7 @@ def _launch(engine: Engine, release: Release, key: str, settings: Settings) -> E
         "MAX_JOBS": max_jobs(headroom_gib, os.cpu_count() or 1),
     }
     lines = [f"{name}={value}\n" for name, value in variables.items()]
-    write_atomic(engine.environment_file, "".join([*lines, key_line(key)]), 0o600)
+    write_kept(engine.environment_file, "".join([*lines, key_line(key)]), 0o600)
     start_unit(engine)
     return find_engine(engine.instance) or engine
 

@@ -17,6 +17,7 @@ from .firewall import WAKE_MARKER, repair_firewall, sync_firewall
 from .group import announce
 from .monitor import Monitor
 from .pauses import load_pauses
+from .records import lasting_records, mend_records
 from .release import load_release
 from .settings import Settings, load_settings
 from .state import load_staged, load_state
@@ -47,7 +48,8 @@ def _run(command: str, instance: str) -> None:
     if command == "supervise":
         # A start holds up the supervisor for minutes, and a probe the monitor for seconds. So each has its own thread.
         wishes = Wishes()
-        for step in (repair_firewall, _with_settings(Upkeep(wishes).step), _with_settings(Monitor().step)):
+        watches = (_with_settings(Upkeep(wishes).step), _with_settings(Monitor().step))
+        for step in (repair_firewall, lambda: mend_records(lasting_records()), *watches):
             threading.Thread(target=_repeat, args=(step,), daemon=True).start()
         _repeat(_with_settings(Supervisor(wishes).step), wishes.arrived)
     settings, engine = load_settings(), find_engine(instance)

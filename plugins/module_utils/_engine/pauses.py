@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
-from .._files import read_document, write_document
+from .._copies import read_kept, write_kept
+from .._files import as_document, read_document
 from .._paths import STATE
 
 PAUSES_FILE = STATE / "pauses.json"
@@ -23,11 +25,16 @@ class Pause:
 
 
 def load_pauses() -> dict[str, Pause]:
-    return {name: Pause(**pause) for name, pause in (read_document(PAUSES_FILE) or {}).get("models", {}).items()}
+    """With no sound record nothing is paused. A start still waits for its memory, so it pushes no other work aside."""
+    return read_kept(PAUSES_FILE, read_pauses) or {}
+
+
+def read_pauses(file: Path) -> dict[str, Pause]:
+    return {name: Pause(**pause) for name, pause in (read_document(file) or {})["models"].items()}
 
 
 def save_pauses(pauses: Mapping[str, Pause]) -> None:
-    write_document(PAUSES_FILE, {"models": {name: asdict(pause) for name, pause in pauses.items()}})
+    write_kept(PAUSES_FILE, as_document({"models": {name: asdict(pause) for name, pause in pauses.items()}}))
 
 
 def find_pause(model: str) -> Pause | None:

@@ -41,7 +41,7 @@ def wait_for_host(release: Release, settings: Settings) -> None:
         if not wait_until(gpu_ready, limit, pause=2):
             raise SparkedgeError(f"The GPU is not ready after {limit} s. nvidia-smi says: {ask_driver()}")
     say(f"{release.name}: waiting for memory")
-    wait_until(lambda: _has_settled() and has_room(release, settings), limit)
+    wait_until(lambda: has_memory_settled() and has_room(release, settings), limit)
     if available_gib() < pool_share_gib(release, settings):
         raise SparkedgeError(
             f"{release.name} needs {release.budget_gib:.1f} GiB, and after {limit} s only {available_gib():.1f} GiB "
@@ -58,7 +58,7 @@ def free_page_cache(release: Release, settings: Settings) -> None:
             DROP_CACHES.write_text("1")
 
 
-def _has_settled() -> bool:
+def has_memory_settled() -> bool:
     """vLLM sizes its cache from host-wide memory, and fails if that rises while it measures."""
     before = available_gib()
     time.sleep(SETTLE_SECONDS)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
-from .._errors import DamagedFile
-from .._files import read_document, write_document
+from .._copies import read_kept, write_kept
+from .._files import as_document, read_document
 from .._paths import CONFIG
 
 SETTINGS_FILE = CONFIG / "engines.json"
@@ -41,16 +41,18 @@ class Settings:
         return not self.has_given_up(failures) and seconds_down >= delay
 
     def save(self) -> None:
-        write_document(SETTINGS_FILE, asdict(self), FORMAT)
+        write_kept(SETTINGS_FILE, as_document(asdict(self), FORMAT))
 
 
-def load_settings() -> Settings | None:
-    document = read_document(SETTINGS_FILE, FORMAT, {1: lambda first: {**first, "replicated": []}})
+def read_settings(file: Path) -> Settings | None:
+    document = read_document(file, FORMAT, {1: lambda first: {**first, "replicated": []}})
     return Settings(**document) if document else None
 
 
 def find_settings() -> Settings | None:
     """For a run, which writes a damaged file anew."""
-    with suppress(DamagedFile, TypeError):
-        return load_settings()
-    return None
+    return read_kept(SETTINGS_FILE, read_settings)
+
+
+def load_settings() -> Settings | None:
+    return find_settings() or read_settings(SETTINGS_FILE)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from .._errors import DamagedFile
-from .._files import read_document, write_document
+from .._copies import COPIES, read_kept, write_kept
+from .._files import as_document, read_document
 from .._guard.incidents import record
 from .._model.history import History
 from .._paths import STATE
+from . import release as stored
 from .engine import FAILED, IN_SERVICE, known_engines
 from .release import by_name, engine_of
 
@@ -33,7 +33,7 @@ class Target:
     takes_over: str = ""  # a hand-made container that makes way
 
     def stage(self) -> None:
-        write_document(STAGED_FILE, asdict(self))
+        write_kept(STAGED_FILE, as_document(asdict(self)))
 
 
 @dataclass
@@ -75,14 +75,31 @@ class State:
     def save(self, file: Path | None = None) -> None:
         document = asdict(self)
         document["owed"] = document.pop("stopped_hand_made")
-        write_document(file or STATE_FILE, document)
+        write_kept(file or STATE_FILE, as_document(document))
 
 
 def load_state() -> State:
     """A record that is lost is no order to stop anything: the engines that serve then stand for it."""
-    return find_state(STATE_FILE) or State(
-        [engine.release for engine in known_engines() if engine.stage in PAST_THE_GATE]
+    engines = known_engines()
+    state = find_state(STATE_FILE) or State([engine.release for engine in engines if engine.stage in PAST_THE_GATE])
+    # A release that is lost must not hold up the others, and the next run deploys its model anew.
+    running = {engine_of(engine.release) for engine in engines}
+    return replace(
+        state,
+        current=[one for one in state.current if engine_of(one) in running or not is_lost(one)],
+        last_good=_present(state.last_good),
+        rejected=_present(state.rejected),
+        history={name: _present(releases) for name, releases in state.history.items()},
     )
+
+
+def is_lost(release_id: str) -> bool:
+    folders = (stored.RELEASES, stored.RELEASES / COPIES)
+    return not any((folder / release_id / "release.json").exists() for folder in folders)
+
+
+def _present(release_ids: list[str]) -> list[str]:
+    return [one for one in release_ids if not is_lost(one)]
 
 
 def mend_state() -> None:
@@ -95,30 +112,38 @@ def mend_state() -> None:
 
 
 def find_state(file: Path) -> State | None:
-    with suppress(DamagedFile, TypeError):
-        if document := read_document(file):
-            return State(stopped_hand_made=document.pop("owed", ""), **document)
-    return None
+    return read_kept(file, read_state)
+
+
+def read_state(file: Path) -> State | None:
+    document = read_document(file)
+    return State(stopped_hand_made=document.pop("owed", ""), **document) if document else None
 
 
 def find_staged() -> Target | None:
-    with suppress(DamagedFile, TypeError):
-        if document := read_document(STAGED_FILE):
-            return Target(**document)
-    return None
+    return read_kept(STAGED_FILE, read_target)
+
+
+def read_target(file: Path) -> Target | None:
+    document = read_document(file)
+    return Target(**document) if document else None
 
 
 def load_staged() -> Target:
-    return find_staged() or Target()
+    staged = find_staged() or Target()
+    return replace(staged, releases=_present(staged.releases))
 
 
 def load_history() -> History:
     """Any other Spark has it too, and with none the next run begins a new one."""
-    with suppress(DamagedFile):
-        return History.from_wire(read_document(DEPLOYMENTS_FILE) or {})
-    return History()
+    return read_kept(DEPLOYMENTS_FILE, read_history) or History()
+
+
+def read_history(file: Path) -> History | None:
+    document = read_document(file)
+    return History.from_wire(document) if document else None
 
 
 def keep_history(history: History) -> None:
     if history != load_history():
-        write_document(DEPLOYMENTS_FILE, history.to_wire())
+        write_kept(DEPLOYMENTS_FILE, as_document(history.to_wire()))

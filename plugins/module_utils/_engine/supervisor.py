@@ -124,9 +124,10 @@ class Supervisor:
         if not self._may_start(release.name, state, settings):
             return
         make_room()
-        # Counted beforehand, so that a start that takes the host down with it is on record at the next boot.
-        state.count_failure(release.name)
+        self._wishes.starting = release.name
         try:
+            # Counted beforehand, so that a start that takes the host down with it is on record at the next boot.
+            state.count_failure(release.name)
             start(release, release.port, read_key(), settings)
         except SparkedgeError as error:
             say(str(error))
@@ -136,6 +137,8 @@ class Supervisor:
         else:
             make_room()
             state.count_failure(release.name, -1)
+        finally:
+            self._wishes.starting = ""
         del self._down_since[release.name]
 
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
 
-from .._errors import SparkedgeError
+from .._errors import DiskFull, SparkedgeError
 from .._files import read_document, write_document
 from .._guard.incidents import record
 from .._model.planned import port_pair
 from .._paths import RUNTIME
+from .disk import make_room
 from .engine import FOLLOWING, IN_SERVICE, Engine, find_engine, known_engines, live_engines
 from .hand_made import resume_hand_made, stop_hand_made
 from .key import key_digest, read_key, stage_key, staged_key, write_key
@@ -92,7 +93,7 @@ def run_requested_switch(settings: Settings) -> None:
         with locked():
             restored = find_state(BEFORE_FILE) if request.pop("undoes", False) else None
             switch(Target(**request), settings, restored)
-    except SparkedgeError as error:
+    except (SparkedgeError, DiskFull) as error:
         say(str(error))
         write_document(OUTCOME_FILE, {"error": str(error)})
     else:
@@ -117,6 +118,7 @@ def switch(target: Target, settings: Settings, restored: State | None = None) ->
         ending = _go_back(state, target, settings)
         record("rollback", ", ".join(by_name(target.releases)), f"{str(error).splitlines()[0]} {ending}")
         raise SparkedgeError(f"{error}\n{ending}") from error
+    make_room()
     write_key(key)
     stage_key(key)
     if restored:

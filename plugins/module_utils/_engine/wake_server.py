@@ -10,7 +10,7 @@ import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from .._model.waking import ENGINE_LOCATION, MODEL_HEADER, PEEK_HEADER
+from .._model.waking import ENGINE_LOCATION, INSIST_HEADER, MODEL_HEADER, PEEK_HEADER
 from .engine import SERVING, known_engines
 from .firewall import sync_firewall
 from .key import read_key, staged_key
@@ -31,6 +31,7 @@ class Wishes:
 
     def __init__(self) -> None:
         self.arrived = threading.Event()
+        self.starting = ""  # the model that the supervisor is starting
         self._models: dict[str, None] = {}  # a set that keeps its order
 
     def add(self, model: str) -> None:
@@ -83,6 +84,8 @@ class _Handler(BaseHTTPRequestHandler):
             if (found := self._release()) is None:
                 return self._reply(HTTPStatus.NOT_FOUND)
             release = found
+            if self._passes_on(release, settings):
+                return self._reply(HTTPStatus.NOT_FOUND)
             if pause := find_pause(release.name):
                 return self._refuse("model_paused", pause.message, RETRY_SECONDS)
             if self._has_given_up(release, settings):
@@ -111,11 +114,21 @@ class _Handler(BaseHTTPRequestHandler):
         own = filter(None, (read_key(), staged_key()))
         return any(hmac.compare_digest(key.encode(), one.encode()) for key in own for one in sent)
 
-    @staticmethod
-    def _has_given_up(release: Release, settings: Settings) -> bool:
-        # A start counts as failed until it has succeeded.
+    def _passes_on(self, release: Release, settings: Settings) -> bool:
+        """Its restarts may take minutes, and the edge has another Spark to ask. It insists if none will do."""
+        if release.name not in settings.replicated or self.headers[INSIST_HEADER]:
+            return False
+        return bool(find_pause(release.name) or self._failures(release))
+
+    def _has_given_up(self, release: Release, settings: Settings) -> bool:
         is_starting = any(engine.name == release.name for engine in known_engines())
-        return not is_starting and settings.has_given_up(load_state().failures.get(release.name, 0))
+        return not is_starting and settings.has_given_up(self._failures(release))
+
+    def _failures(self, release: Release) -> int:
+        """Less a start that is under way, which is on record as failed until it has succeeded."""
+        was_starting = self.server.wishes.starting
+        counted = load_state().failures.get(release.name, 0)
+        return max(0, counted - (release.name in (was_starting, self.server.wishes.starting)))
 
     def _refuse_for_now(self, release: Release, cause: str) -> None:
         began = next((engine.since for engine in known_engines() if engine.name == release.name), time.time())

@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterable
 
 from .._coerce import suggest
-from .._errors import DamagedFile, SparkedgeError
-from .._files import read_document, write_document
+from .._copies import read_kept, write_kept
+from .._errors import SparkedgeError
+from .._files import as_document, read_document
 from .._image.images import find_image
 from .._model.planned import port_pair
 from .._paths import STATE
@@ -56,7 +57,7 @@ def begin_probation(state: State, target: Target) -> None:
     old, new = (set(map(engine_of, releases)) for releases in (state.current, target.releases))
     began = {known: since for known, since in _probation().items() if known in new}
     began.update(dict.fromkeys(() if is_rollback else new - old, time.time()))
-    write_document(PROBATION_FILE, {"began": began})
+    write_kept(PROBATION_FILE, as_document({"began": began}))
 
 
 def is_on_probation(release: Release) -> bool:
@@ -64,10 +65,7 @@ def is_on_probation(release: Release) -> bool:
 
 
 def _probation() -> dict[str, float]:
-    try:
-        return dict((read_document(PROBATION_FILE) or {}).get("began", {}))
-    except DamagedFile:
-        return {}
+    return dict((read_kept(PROBATION_FILE, read_document) or {}).get("began", {}))
 
 
 def _refuse_shared_ports(releases: Iterable[Release]) -> None:

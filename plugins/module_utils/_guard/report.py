@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from .._copies import read_sound
 from .._errors import SparkedgeError
 from .._files import read_document, write_atomic
 from .._paths import CONFIG, RUNTIME
@@ -47,5 +48,6 @@ def report(metrics: Path | None, webhook: Webhook | None) -> None:
     incidents = read_incidents()
     undelivered = webhook.deliver(incidents) if webhook else None
     if metrics:
-        text = render_metrics(time.time(), read_document(ARMED), read_document(STATUS), incidents, undelivered)
+        armed, status = (read_sound(path, read_document) for path in (ARMED, STATUS))
+        text = render_metrics(time.time(), armed, status, incidents, undelivered)
         write_atomic(metrics, text)

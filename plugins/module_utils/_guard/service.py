@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from .._copies import read_kept
 from .._errors import SparkedgeError
 from .._files import read_document
 from .._paths import CONFIG, RUNTIME
@@ -19,9 +20,9 @@ _PRIORITIES = {"error": 3, "warning": 4, "info": 6}
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    settings = read_document(path)
+    settings = read_kept(path, read_document)
     if settings is None:
-        raise SparkedgeError(f"{path} is missing. Run the role spark_guard again.")
+        raise SparkedgeError(f"{path} is missing or damaged. Run the role spark_guard again.")
     return settings
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from .._copies import read_sound
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._http import Endpoint, NoAnswer
@@ -44,11 +45,11 @@ class Webhook:
         """Send those that have not been sent. Returns how many still wait."""
         # Each incident is ticked off by itself, since "everything after time T" fails when the clock is set back.
         known = {incident.time for incident in incidents}
-        saved = read_document(self._delivered)
-        if saved is None:  # A new webhook wants no history.
+        if not self._delivered.exists():  # A new webhook wants no history.
             write_document(self._delivered, {"times": sorted(known)})
             return 0
-        done = known.intersection(saved["times"])
+        # With a damaged record all are sent again, so that none is lost.
+        done = known.intersection((read_sound(self._delivered, read_document) or {}).get("times", ()))
         for incident in incidents:
             if incident.time not in done:
                 if not self._accepts(incident):

@@ -12,6 +12,7 @@ from typing import Any
 
 from .._errors import SparkedgeError
 from .._files import write_atomic
+from .._installed import note_installed
 from .._process import run
 from .fabric import FABRIC_MTU, choose_port, describe_port
 from .links import Link, default_route_interfaces, read_addresses, read_links
@@ -27,9 +28,13 @@ def ensure_fabric(
     links = read_links(read_addresses())
     port = choose_port(links, interface, address)
     if not addresses:
+        if not check_mode:
+            note_installed([], removed=["/" / FILE])
         return asdict(describe_port(port, address))
     planned = plan_addresses(port, addresses, links)
     changed = apply_addresses(planned, links, check_mode)
+    if not check_mode:
+        note_installed(["/" / FILE])
     own = str(planned[0].addresses[0].ip)
     if check_mode and changed:
         return {**asdict(describe_port([*planned, *port[len(planned) :]], own)), "changed": True}

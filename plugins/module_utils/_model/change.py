@@ -120,13 +120,20 @@ class Change:
 
     def _gaps_at(self, switching: str, switched: Sequence[str]) -> list[str]:
         serving = set(self._serving_at(switching, switched))
-        kept = self.new.owners()
+        # A model that is paused everywhere has no gap to speak of.
+        kept = [
+            name for name, heir in self.new.owners().items() if not all(one.is_paused for one in self._replicas(heir))
+        ]
         return [name for name, models in self._ways.items() if name in kept and not serving & set(models)]
 
     def _serving_at(self, switching: str, switched: Sequence[str]) -> Iterator[str]:
         for host, new in self.new.sparks.items():
             old = self.old.sparks.get(host, Spark())
             if host == switching:
-                yield from (old.serving.keys() & new.serving.keys()) - set(self.interrupted.get(host, ()))
+                models = (old.serving.keys() & new.serving.keys()) - set(self.interrupted.get(host, ()))
             else:
-                yield from (new if host in switched else old).serving
+                models = set((new if host in switched else old).serving)
+            paused = {model.name for model in (*old.models, *new.models) if model.is_paused}
+            # A switch starts what is down, on a Spark that the run includes.
+            down = () if host in switched and host in self.interrupted else old.down
+            yield from models - paused - set(down)

@@ -9,7 +9,7 @@ from .._errors import SparkedgeError
 from .entry import Entry
 from .history import History, Parts
 from .planned import Weights
-from .waking import WAKE_PORT
+from .waking import NOT_SERVING, WAKE_PORT
 from .wire import Wire, build
 
 
@@ -74,6 +74,8 @@ class Spark:
     history: History = field(default_factory=History)
     last_good: list[str] = field(default_factory=list)
     earlier: dict[str, str] = field(default_factory=dict)  # by model, the release before its current one
+    releases: dict[str, Wire] = field(default_factory=dict)  # by ID, those above as they are stored
+    down: list[str] = field(default_factory=list)  # the models that should serve, and do not
 
     @classmethod
     def from_wire(cls, wire: Wire) -> Spark:
@@ -81,6 +83,7 @@ class Spark:
             cls,
             wire,
             models=[Replica.from_wire(model) for model in wire.get("models", ())],
+            down=[model["name"] for model in wire.get("models", ()) if model.get("state") in NOT_SERVING],
             pins={source: build(Weights, pin) for source, pin in wire.get("pins", {}).items()},
             history=History.from_wire(wire.get("history") or {}),
         )

@@ -8,4 +8,5 @@ PEEK_HEADER = "X-Sparkedge-Peek"  # asks whether a request would be taken, and w
 INSIST_HEADER = "X-Sparkedge-Insist"  # says that no other replica is left to ask
 ENGINE_LOCATION = "@sparkedge_engine"  # in nginx, where a request goes on once its engine serves
 ASLEEP, PAUSED, DISABLED = "asleep", "paused", "disabled"
+NOT_SERVING = ("down", "given_up")
 STOPPED_ON_PURPOSE = (ASLEEP, PAUSED, DISABLED)

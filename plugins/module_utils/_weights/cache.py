@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._copies import read_sound
 from .._errors import SparkedgeError
 from .._files import read_document, write_atomic, write_document
 from .._job import is_locked
@@ -47,7 +48,7 @@ class RepoCache:
 
     def pins(self) -> dict[str, str]:
         """The commit that each revision stays at. Unlike `refs`, no `hf download` moves these."""
-        return dict((read_document(self.records / "pins.json") or {}).get("pins", {}))
+        return dict((read_sound(self.records / "pins.json", read_document) or {}).get("pins", {}))
 
     def write_pins(self, pins: dict[str, str]) -> None:
         write_document(self.records / "pins.json", {"pins": pins})

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from .._copies import read_sound
 from .._files import read_document, write_document
+from .._model.wire import Wire
 from .cache import RepoCache
 from .files import File
 
@@ -24,7 +26,11 @@ class Manifest:
 
     @classmethod
     def read(cls, cache: RepoCache, commit: str) -> Manifest | None:
-        document = read_document(cache.records / f"{commit}.json")
+        """A damaged one counts as none, so the files are checked anew and never pruned."""
+        return read_sound(cache.records / f"{commit}.json", lambda path: cls._of(cache, commit, read_document(path)))
+
+    @classmethod
+    def _of(cls, cache: RepoCache, commit: str, document: Wire | None) -> Manifest | None:
         if document is None:
             return None
         files = [File(**file) for file in document["files"]]

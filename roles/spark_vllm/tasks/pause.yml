@@ -7,6 +7,7 @@
     state: paused
     model: "{{ lookup('sparkedge.inference.fleet', 'chosen_model') }}"
     notice: "{{ spark_vllm_pause_message }}"
+  register: __spark_vllm_paused
 
 - name: Survey the Sparks again
   ansible.builtin.import_tasks: survey.yml

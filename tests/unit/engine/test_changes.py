@@ -396,3 +396,25 @@ def test_an_adapter_has_no_route_to_an_engine_that_lacks_it():
     ]
     with pytest.raises(SparkedgeError, match="First take the adapter away"):
         Change(old, with_adapters(a=["stays"], b=["goes"])).expansion()
+
+
+@pytest.mark.parametrize(
+    ("states", "in_run", "gaps"),
+    [
+        (("serving", "serving"), ["one"], []),
+        (("serving", "paused"), ["one"], ["a"]),
+        (("serving", "given_up"), ["one"], ["a"]),
+        (("given_up", "serving"), ["two"], ["a"]),
+        (("serving", "down"), ["one", "two"], []),
+        (("paused", "paused"), [], []),
+    ],
+)
+def test_a_replica_that_does_not_serve_fills_no_gap(states, in_run, gaps):
+    replica = vars(Model("a", port=8000).replica())
+    found = Deployment.from_wire(
+        {
+            host: {"address": host, "models": [{**replica, "state": state, "is_paused": state == "paused"}]}
+            for host, state in zip(("one", "two"), states)
+        }
+    )
+    assert Change(found, found, {host: ["a"] for host in in_run}).gaps() == gaps

@@ -1,15 +1,18 @@
 """What the monitor does to an engine's record, with the engine and the firewall stood in for."""
 
+import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, monitor
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import Engine, find_engine
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
 
 
 class Detector:
-    is_suspect = is_idle = hung = False
+    is_suspect = is_idle = is_in_use = hung = False
 
     def is_hung(self, *_):
         return self.hung
@@ -55,6 +58,27 @@ def test_an_engine_that_a_switch_stops_meanwhile_is_no_incident(host, settings, 
     monkeypatch.setattr(monitor, "diagnose", lambda found, _: found.forget())
     monitor.Monitor().step(settings)
     assert (find_engine("chat-8000"), host.incidents) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("sign", "stage"),
+    [("hung", engine.FAILED), ("is_idle", engine.FAILED), ("is_in_use", engine.DRAINING)],
+    ids=["the engine hangs", "only its request does", "a long stream"],
+)
+def test_an_engine_that_makes_way_is_ended_once_nothing_advances(
+    host, make_release, settings, monkeypatch, sign, stage
+):
+    State().commit(Target([make_release("chat-1", on_demand=True).id]))
+    find_engine("chat-8000").move_to(engine.DRAINING)
+    setattr(host, sign, True)
+    watcher = monitor.Monitor()
+    watcher.step(settings)
+    assert find_engine("chat-8000").stage == (engine.FAILED if sign == "hung" else engine.DRAINING)
+    later = time.monotonic() + settings.hang_seconds + 1
+    monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: later))
+    watcher.step(settings)
+    assert find_engine("chat-8000").stage == stage
+    assert host.incidents == ["hang"] * (stage == engine.FAILED)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,8 @@
+---
+spark:
+  hosts:
+    spark2:
+    spark6:
+edge:
+  hosts:
+    edge2:

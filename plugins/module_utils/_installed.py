@@ -1,0 +1,33 @@
+"""The checksum of each program, unit and setting that a run has installed, by which status.yml tells a damaged one."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from ._copies import read_kept, write_kept
+from ._files import as_document, read_document
+from ._paths import STATE
+
+INSTALLED_FILE = STATE / "installed.json"
+
+
+def note_installed(paths: Iterable[Path], removed: Collection[Path] = ()) -> None:
+    before = _load()
+    after = {name: checksum for name, checksum in before.items() if Path(name) not in removed}
+    after.update({str(path): checksum_of(path) for path in paths})
+    if after != before:
+        write_kept(INSTALLED_FILE, as_document({"files": after}), 0o600)  # A webhook's URL might be guessed from it.
+
+
+def spoilt_files() -> list[Path]:
+    return [Path(name) for name, checksum in _load().items() if checksum_of(Path(name)) != checksum]
+
+
+def checksum_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+def _load() -> dict[str, str]:
+    return read_kept(INSTALLED_FILE, lambda path: dict((read_document(path) or {})["files"])) or {}
