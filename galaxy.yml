@@ -1,7 +1,7 @@
 ---
 namespace: sparkedge
 name: inference
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - The sparkedge.inference maintainers

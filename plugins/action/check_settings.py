@@ -10,7 +10,7 @@ from ansible.plugins.action import ActionBase
 from ..module_utils._errors import SparkedgeError
 from ..plugin_utils._output import Result, said_once
 from ..plugin_utils._profiles import read_entries
-from ..plugin_utils._variables import check_groups, options_of, unknown_variables
+from ..plugin_utils._variables import check_groups, check_nodes, options_of, unknown_variables
 
 OPTIONS = {
     "groups": {"type": "bool", "default": True},
@@ -34,6 +34,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             if arguments["models"] != "ignored" and "spark_vllm_models" in variables:
                 given = self._role_variables(variables)
                 entries = read_entries(given["spark_vllm_models"], given.get("spark_vllm_profile_dirs"))
+                if arguments["groups"]:
+                    check_nodes(entries, variables["groups"])
                 result["entries"] = [entry.to_wire() for entry in entries]
         except (AnsibleError, SparkedgeError) as error:
             result.update(failed=True, msg=str(error))

@@ -36,7 +36,7 @@ def test_validate_modules(installed):
     """Its script is run directly, since `ansible-test sanity` would install pinned packages. Both skip filters."""
     script = Path(ansible_test.__file__).parent / "_util/controller/sanity/validate-modules/validate.py"
     modules = [path.relative_to(installed.collection) for path in installed.collection.glob("plugins/modules/*.py")]
-    collection = ["--collection", "ansible_collections/sparkedge/inference", "--collection-version", "0.2.0"]
+    collection = ["--collection", "ansible_collections/sparkedge/inference", "--collection-version", "0.3.0"]
     settings = {"ANSIBLE_COLLECTIONS_PATH": str(installed.collection.parents[2]), "PYTHONWARNINGS": "ignore"}
 
     report = installed.run(

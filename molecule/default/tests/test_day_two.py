@@ -72,7 +72,7 @@ def test_the_benchmark_writes_figures_and_shows_the_key_nowhere(play, spark, cli
         assert 0 < each["lowest_available_gib"] < model["setup"]["memory_gib"]
     assert "streams tokens/s published first token, ms" in run.text
     assert "--max-concurrency=1" in visible
-    assert client.environment["OPENAI_API_KEY"] not in visible + run.output + written
+    assert client.engine_key not in visible + run.output + written
     assert not any(private in written for private in (groups["spark"][0], "mirror.lab", "/srv"))
 
 
@@ -83,4 +83,4 @@ def test_the_benchmark_runs_as_an_awx_job(inventory, client):
     assert job.status == "successful", job.output[-8000:]
     [model] = job.artifacts["sparkedge_bench"]["models"]
     assert [(each["streams"], each["tokens_per_second"] > 0) for each in model["runs"]] == [(2, True)]
-    assert client.environment["OPENAI_API_KEY"] not in job.record
+    assert client.engine_key not in job.record

@@ -42,6 +42,10 @@ def test_a_request_without_the_key_gets_401(client, key):
     assert client.request("/v1/models", key=key).status == 401
 
 
+def test_the_clients_key_is_not_the_engines(client):
+    assert (client.chat().status, client.chat(key=client.engine_key).status) == (200, 401)
+
+
 def test_a_body_of_2_mb_reaches_vllm(client):
     content = "word " * 420_000
     reply = client.request(

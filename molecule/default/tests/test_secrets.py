@@ -43,7 +43,7 @@ def leaks(text, *secrets):
 
 @pytest.fixture
 def key(client):
-    return client.environment["OPENAI_API_KEY"]
+    return client.engine_key
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_no_log_and_no_process_list_holds_a_secret(spark, edge, client, key):
     for host, sign in ((spark, "Application startup complete"), (edge, "/v1/chat/completions")):
         exposed = host.check_output(EXPOSED)
         assert sign in exposed
-        assert not leaks(exposed, TOKEN, key)
+        assert not leaks(exposed, TOKEN, key, client.environment["OPENAI_API_KEY"])
 
 
 def test_the_engine_is_offline_and_never_sees_the_token(spark, engine):

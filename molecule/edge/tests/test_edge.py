@@ -49,7 +49,7 @@ def test_the_engine_is_closed_to_a_neighbour_and_its_open_routes_to_the_public(p
     ask = 'curl --silent --fail --max-time 5 --json \'{"prompt": "Hello"}\' http://spark3:8000/invocations'
     assert machine("neighbour").run(ask).rc in (7, 28), "refused or dropped"
     for edge in edges:
-        assert edge.host.run(ask).succeeded
+        assert edge.host.run(ask.replace("--fail", "--write-out %{http_code}")).stdout.endswith("401")
         assert edge.client.request("/invocations", {"prompt": "Hello"}).status == 404
         assert edge.client.request("/metrics/../v1/models", key="").status == 401
 

@@ -1,4 +1,4 @@
-"""An upgrade from release 0.1.0 changes nothing that a client or an engine can notice."""
+"""An upgrade from release 0.2.0 changes nothing that a client or an engine can notice."""
 
 import re
 
@@ -19,6 +19,25 @@ def test_the_engines_the_key_and_the_certificate_stay(released, upgrade):
 def test_each_client_key_opens_what_it_did(client):
     assert [client.chat("gpt-4o", key).status for key in (ALICE, BOB, "sk-wrong", None)] == [200, 404, 401, 401]
     assert [embed(client, key).status for key in (ALICE, BOB)] == [200, 200]
+
+
+def test_a_made_key_moves_into_the_edges_own_store_and_needs_no_list(play_today, client, edge, made_key, backup):
+    store = edge.file("/var/lib/sparkedge-edge/keys.json")
+    assert store.mode == 0o600 and made_key in store.content_string and made_key in backup
+    assert play_today("site.yml", edge_nginx_clients=None).changed == 0
+    assert client.chat("chat", made_key).status == 200
+
+
+def test_the_counts_stay(play_today, old_count, tmp_path):
+    play_today("playbooks/usage.yml", edge_nginx_usage_file=str(tmp_path / "usage.csv"))
+    row = ",".join(str(old_count[column]) for column in ("day", "client", "model", "requests", "prompt_tokens"))
+    assert row in (tmp_path / "usage.csv").read_text()
+
+
+def test_the_run_names_the_engines_that_lack_our_class_and_hides_their_files(upgrade, spark):
+    assert "chat, embedder started under an earlier release" in upgrade[0].text
+    modes = spark.check_output("cd /var/lib/sparkedge/releases && stat -c %a */compose.yml */release.json")
+    assert set(modes.split()) == {"600"}
 
 
 def test_the_rejected_entry_stays_rejected(upgrade):
@@ -59,3 +78,10 @@ def test_an_unchanged_run_is_short(play_today):
     run = play_today("site.yml")
     assert run.changed == 0
     assert run.output.count("TASK [") <= 20
+
+
+def test_an_update_gives_our_class_to_the_engine_that_was_not_rolled_back(play_today, steady_requests):
+    """The last test, since it replaces an engine of release 0.2.0."""
+    with steady_requests():
+        play_today("site.yml", spark_vllm_update=True)
+    assert re.findall(r"]: (.{1,20}) started under an earlier", play_today("site.yml").text) == ["chat"]

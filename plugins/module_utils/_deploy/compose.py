@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from .._engine.key import VARIABLE
-from .._engine.release import COMPILED, Release, engine_of  # noqa: F401
+from .._engine.release import Release, engine_of
 from .._host.fabric import Fabric
 from .._host.ulimits import gpu_ulimits
 from .._model.entry import Entry
@@ -51,10 +51,6 @@ def snapshot_of(entry: Entry, weights: Weights, cache_dir: Path) -> str:
 def release_id(entry: Entry, compose: str) -> str:
     """It covers just what the engine sees, so only a change that reaches the engine restarts it."""
     return f"{entry.name}-{digest([compose, entry.chat_template])}"
-
-
-def compile_cache(release: Release) -> Path:
-    return release.compile_cache
 
 
 def read_compose(release: Release) -> str:

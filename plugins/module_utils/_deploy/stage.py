@@ -175,7 +175,8 @@ def _without_meter(built: Sequence[tuple[Release, str]]) -> Iterator[str]:
         yield (
             f"{', '.join(names)} started under an earlier release of the collection, and may count no tokens, ignore "
             "priorities, and answer on /invocations with no key. Each model's next change mends that. To restart them "
-            "now, with the newest weights and image that their entries allow, run with -e spark_vllm_update=true."
+            "now, with the newest weights and image that their entries allow, run with -e spark_vllm_update=true. "
+            "That leaves out a model that you rolled back, until you change its entry."
         )
 
 

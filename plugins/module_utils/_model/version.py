@@ -40,8 +40,3 @@ def better_version(reported: str | None, assumed: str | None) -> str | None:
 def takes_any_name(version: str | None) -> bool:
     """From the oldest vLLM that is known to have VLLM_SKIP_MODEL_NAME_VALIDATION."""
     return (parse_version(version) or ()) >= (0, 21)
-
-
-def takes_priorities(version: str | None) -> bool:
-    """From the edge's header. An older vLLM reads only the body, which the client writes."""
-    return (parse_version(version) or ()) >= (0, 28)

@@ -1,5 +1,5 @@
 ---
-# Release 0.1.0 reads this file too, so it may use nothing newer. The tests write the profile `own`.
+# Release 0.2.0 reads this file too, so it may use nothing newer. The tests write the profile `own`.
 spark_vllm_models:
   - name: chat
     aliases: [gpt-4o]
@@ -20,3 +20,5 @@ edge_nginx_clients:
   - name: bob
     key: sk-bob-only-for-the-lab
     models: [embedder]
+  - name: carol
+edge_nginx_tls: local
