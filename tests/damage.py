@@ -77,4 +77,30 @@ SPARK = {
     "/run/sparkedge-lock.json": SET_ASIDE,
 }
 
-EDGE = {}
+SITE, IDENTITY = "/etc/nginx/sparkedge", "/var/lib/sparkedge-edge"
+GENERATION = "upstreams.conf site.conf site.json clients.conf engine-key.conf options.json keys.json own-http.conf"
+
+EDGE = {
+    "/etc/nginx/sites-enabled/zzz-sparkedge.conf": REMADE,
+    **{f"{SITE}/*/{name}": REMADE for name in [*GENERATION.split(), "own-server.conf", "router.js", "routes.js"]},
+    f"{SITE}/local.pem": REMADE,
+    f"{IDENTITY}/keys.json": RESTORED,
+    f"{IDENTITY}/api-key": RESTORED,
+    f"{IDENTITY}/ca.pem": RESTORED,
+    f"{IDENTITY}/ca-with-key.pem": RESTORED,
+    f"{IDENTITY}/state.json": RESTORED,
+    f"{IDENTITY}/upkeep": RESTORED,
+    f"{IDENTITY}/acme-ca.pem": RESTORED,
+    f"{IDENTITY}/dns-credentials.ini": ELSEWHERE,  # written and checked with acme-ca.pem
+    f"{IDENTITY}/ledger.json": REMADE,
+    f"{IDENTITY}/usage/*.*.json": SET_ASIDE,  # An engine, another edge or a backup may bring it back.
+    f"{IDENTITY}/spent/*": UNNOTICED,
+    "/etc/systemd/system/sparkedge-edge-*": RESTORED,
+    "/etc/systemd/system/*certbot*.service.d/sparkedge.conf": RESTORED,
+    "/etc/letsencrypt/renewal-hooks/deploy/sparkedge-reload-nginx": RESTORED,
+    "/etc/letsencrypt/archive/*/fullchain1.pem": REMADE,
+    "/etc/letsencrypt/archive/*/privkey1.pem": REMADE,
+    "/etc/letsencrypt/*": ELSEWHERE,
+    "/var/log/nginx/sparkedge.access.log": UNNOTICED,
+    "/var/log/nginx/sparkedge.error.log": UNNOTICED,
+}

@@ -70,9 +70,7 @@ def can_vouch(authority: str, names: Sequence[str]) -> bool:
     return False
 
 
-def within_reach(
-    layout: Layout, settings: Settings, retired: str = "", inherited: str = ""
-) -> tuple[Settings, list[str]]:
+def within_reach(layout: Layout, settings: Settings) -> tuple[Settings, list[str]]:
     """Without a name that the host has come by, as from DHCP, and that the authority does not cover. And warnings."""
     authority = stored(layout) if settings.tls_mode == LOCAL and not settings.keys_only else ""
     if not authority or is_due(layout, settings.replace_authority):

@@ -127,9 +127,7 @@ def resolve(host: str) -> list[str]:
     return sorted({each for each in found if not each.startswith("fe80:")}, key=lambda each: (":" in each, each))
 
 
-def pin(
-    hosts: Iterable[str], earlier: Mapping[str, str], allows_public: bool
-) -> tuple[dict[str, str], list[str]]:
+def pin(hosts: Iterable[str], earlier: Mapping[str, str], allows_public: bool) -> tuple[dict[str, str], list[str]]:
     """An address for each host, so that nginx starts with no resolver, and warnings."""
     pins, warnings = {}, []
     for host in sorted(set(hosts)):

@@ -1,6 +1,7 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge import probe
+from tests.integration.edge.pebble import Authorities
 from tests.integration.edge.rig import Engine, Host
 
 
@@ -25,3 +26,13 @@ def second_engine():
     engine = Engine()
     yield engine
     engine.stop()
+
+
+@pytest.fixture
+def authorities(host):
+    authorities = Authorities(host.root / "pebble")
+    host.values.update(certificate="", certificate_key="", acme_email="ops@edge.test", acme_ca_bundle=authorities.chain)
+    yield authorities
+    for process in authorities.processes:
+        process.kill()
+        process.wait()

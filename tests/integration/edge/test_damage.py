@@ -1,0 +1,80 @@
+"""Each of the edge's files is damaged in turn, under real nginx. tests/damage.py says what must come of it."""
+
+import subprocess
+from fnmatch import fnmatch
+
+import pytest
+
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity import Identity
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
+from tests.damage import DAMAGES, EDGE, ELSEWHERE, REMADE, RESTORED, SET_ASIDE
+from tests.integration.edge.test_identity import keys_of
+from tests.integration.edge.test_usage import team  # noqa: F401
+
+CLIENTS = [{"name": "default"}, {"name": "spent", "tokens_per_day": 1}, {"name": "narrow", "models": ["other"]}]
+OURS = ("etc/nginx/sites-enabled", "etc/nginx/sparkedge", "etc/systemd", "etc/letsencrypt", "var/lib/sparkedge-edge")
+OF_ACME = [row for row in EDGE if "letsencrypt" in row or "certbot" in row or "acme" in row]
+
+
+def files(host):
+    """By their row in the table."""
+    paths = [path for folder in OURS for path in sorted((host.root / folder).rglob("*")) if path.is_file()]
+    found = {}
+    for path in [*paths, *host.layout.logs.glob("sparkedge.*")]:
+        row = next((row for row in EDGE if fnmatch(f"/{path.relative_to(host.root)}", row)), None)
+        assert row, f"{path} has no row in tests/damage.py"
+        found.setdefault(row, []).append(path)
+    return found
+
+
+@pytest.fixture
+def edge(team):  # noqa: F811
+    """With a key that works, one that has spent its day, one that may not use the model, and a revoked one."""
+    other = {"name": "other", "servers": [team.engine.address]}
+    team.values.update(backends=[*team.values["backends"], other], makes_first_key=True, metrics_dir="")
+    team.values.update(http_directives="# ours", server_directives="# ours", clients=CLIENTS)
+    return team
+
+
+def survive(edge, kind, rows):
+    edge.converge(clients=[*CLIENTS, {"name": "revoked"}])
+    keys = keys_of(edge)
+    edge.converge()
+    edge.ask(body={"model": "chat"}, key=keys["spent"])
+    edge.run_timer("usage")
+    edge.converge()
+    identity = Identity.of(edge.layout)
+
+    def assert_serves_and_is_closed():
+        assert [edge.ask(body={"model": "chat"}, key=key).status for key in keys.values()][:4] == [200, 429, 404, 401]
+
+    for row, outcome in ((row, EDGE[row]) for row in rows if EDGE[row] != ELSEWHERE):
+        for index in range(len(files(edge)[row])):
+            path = files(edge)[row][index]
+            whole = path.read_bytes()
+            subprocess.run(DAMAGES[kind](path), shell=True, check=True)
+            if "/spent/" in row:
+                edge.run_timer("usage")  # This file is the limit itself, so it is open until the timer's next turn.
+            assert_serves_and_is_closed()
+            if outcome in (RESTORED, REMADE) or (outcome == SET_ASIDE and kind != "missing"):
+                named = str(path).replace("/archive/", "/live/").replace("1.pem", ".pem")
+                assert named in str(status(edge.layout)["problems"]), path
+            edge.converge()
+            assert status(edge.layout)["problems"] == [], path
+            assert outcome != RESTORED or path.read_bytes() == whole, path
+            assert_serves_and_is_closed()
+    assert not edge.converge()["changed"]
+    after = Identity.of(edge.layout)
+    assert (after.keyring, after.authority) == (identity.keyring, identity.authority)
+
+
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_damage_is_survived_named_and_mended(edge, kind):
+    edge.values.update(tls="local", certificate="", certificate_key="")
+    survive(edge, kind, [row for row in EDGE if row not in OF_ACME])
+
+
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_the_same_with_a_certificate_from_certbot(edge, authorities, kind):
+    edge.values["acme_directory"] = authorities.add(edge.http)
+    survive(edge, kind, OF_ACME)
