@@ -19,7 +19,7 @@ RESTORED, REMADE, SET_ASIDE, UNNOTICED, ELSEWHERE = Outcome
 DAMAGES = {
     "missing": lambda path: f"rm '{path}'",
     "empty": lambda path: f"truncate --size 0 '{path}'",
-    "cut short": lambda path: f"truncate --size $(( $(stat --format %s '{path}') / 2 )) '{path}'",
+    "cut short": lambda path: f"truncate --size $(( $(stat --dereference --format %s '{path}') / 2 )) '{path}'",
 }
 
 STATE, RELEASE, RUN = "/var/lib/sparkedge", "/var/lib/sparkedge/releases/*", "/run/sparkedge"
@@ -98,8 +98,8 @@ EDGE = {
     "/etc/systemd/system/sparkedge-edge-*": RESTORED,
     "/etc/systemd/system/*certbot*.service.d/sparkedge.conf": RESTORED,
     "/etc/letsencrypt/renewal-hooks/deploy/sparkedge-reload-nginx": RESTORED,
-    "/etc/letsencrypt/archive/*/fullchain1.pem": REMADE,
-    "/etc/letsencrypt/archive/*/privkey1.pem": REMADE,
+    "/etc/letsencrypt/live/*/fullchain.pem": REMADE,
+    "/etc/letsencrypt/live/*/privkey.pem": REMADE,
     "/etc/letsencrypt/*": ELSEWHERE,
     "/var/log/nginx/sparkedge.access.log": UNNOTICED,
     "/var/log/nginx/sparkedge.error.log": UNNOTICED,

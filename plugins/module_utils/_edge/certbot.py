@@ -9,12 +9,13 @@ import shutil
 import ssl
 import tempfile
 from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from .._errors import SparkedgeError
 from .._process import attempt, run
 from .._systemd import systemctl
-from .certificates import describe, pem
+from .certificates import describe, is_usable, pem
 from .layout import MARKER, Layout
 from .settings import Acme
 from .timers import CERTBOT
@@ -55,13 +56,20 @@ class Lineage:
     def choose(cls, layout: Layout, names: Sequence[str], taken_over: Sequence[str]) -> Lineage:
         """Adopt a certificate that certbot already has, unless it also holds names that belong to other sites."""
         adopted = [cls(layout, Path(path).parent.name) for path in taken_over]
-        for lineage in [*(each for each in adopted if each.exists()), cls(layout, names[0])]:
-            if not lineage.exists() or describe(pem(lineage.paths[0])).names <= set(names):
-                return lineage
-        return cls(layout, f"sparkedge-{names[0]}")
+        ours = (cls(layout, f"sparkedge-{names[0]}" + f"-{number}" * (number > 1)) for number in count(1))
+        return next(
+            lineage
+            for lineage in chain((each for each in adopted if each.exists()), [cls(layout, names[0])], ours)
+            if not lineage.is_damaged()
+            if not lineage.exists() or describe(pem(lineage.paths[0])).names <= set(names)
+        )
 
     def exists(self) -> bool:
-        return self.renewal.is_file() and all(Path(path).is_file() for path in self.paths)
+        return self.renewal.is_file() and is_usable(self.paths)
+
+    def is_damaged(self) -> bool:
+        """certbot issues nothing more under the name of such a one."""
+        return self.renewal.is_file() and not is_usable(self.paths)
 
     def issuer(self) -> str:
         found = re.search(r"^server *= *(\S+)", self.renewal.read_text(), re.M) if self.exists() else None

@@ -68,18 +68,26 @@ def describe(chain: str) -> Certificate:
     return Certificate(frozenset(names), *map(ssl.cert_time_to_seconds, dates))
 
 
+def is_usable(pair: Sequence[str]) -> bool:
+    """Whether nginx could load the files of a chain and its key."""
+    chain, key = pair
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
+    except OSError:
+        return False
+    return True
+
+
 def check_supplied(supplied: Supplied, names: Sequence[str]) -> None:
     chain = pem(supplied.chain)
     with tempfile.NamedTemporaryFile("w") as pair:
         pair.write(f"{chain}\n{pem(supplied.key, 'the file in edge_nginx_certificate_key')}")
         pair.flush()
-        try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(pair.name, password="")
-        except ssl.SSLError as error:
+        if not is_usable([pair.name] * 2):
             raise SparkedgeError(
                 "edge_nginx_certificate and edge_nginx_certificate_key are not a pair. Give the server's certificate "
                 "followed by its chain, and its own key with no passphrase, both in PEM."
-            ) from error
+            )
     certificate = describe(chain)
     if certificate.days_left < 0:
         raise SparkedgeError(

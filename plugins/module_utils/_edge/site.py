@@ -19,7 +19,7 @@ from .._program import build_program
 from .._systemd import is_enabled, is_running, set_enabled, systemctl
 from . import authority, certbot, ledger, probe, timers, ufw, upkeep, usage
 from .certbot import Lineage, is_staging
-from .certificates import check_supplied, place_supplied
+from .certificates import check_supplied, is_usable, place_supplied
 from .clients import parse_clients
 from .identity import served_engine_keys
 from .inheritance import Inheritance, Peers, inherit
@@ -273,11 +273,11 @@ class _Run:
     def _with_acme(self, acme: Acme) -> Record:
         names, survey = self.settings.names, self.survey
         lineage = Lineage(self.layout, self.memory.lineage)
-        if not self.memory.lineage:
+        if not self.memory.lineage or lineage.is_damaged():
             lineage = Lineage.choose(self.layout, names, [chain for chain, _ in survey.inherited_certificates])
         # Until the right certificate is here, HTTPS stays up on whichever the name has now.
         pairs = [lineage.paths, survey.live.certificate if survey.live else [], *survey.inherited_certificates]
-        pairs = [pair for pair in pairs if pair and all(Path(path).is_file() for path in pair)]
+        pairs = [pair for pair in pairs if pair and is_usable(pair)]
         trusted = [pair for pair in pairs if pair != lineage.paths or not is_staging(lineage.issuer())]
         at_hand = next(iter(trusted + pairs), [])
         only_tries = is_staging(acme.directory) and bool(trusted)
@@ -285,7 +285,9 @@ class _Run:
         reason = lineage.reason_to_issue(acme, names)
         if reason and acme.directory in DIRECTORIES.values():
             certbot.refuse_examples(acme, names)
-        if self.dry or only_tries or not (reason and acme.dns_plugin):
+        # With its certificate lost from the disk, nginx serves the API and the challenges until it is reloaded.
+        must_not_reload = not at_hand and survey.live and survey.live.certificate and survey.nginx.master()
+        if self.dry or only_tries or not (reason and (acme.dns_plugin or must_not_reload)):
             record = self._serve(at_hand, {})
         else:
             survey.rehearse(survey.plan(at_hand, {}).change)

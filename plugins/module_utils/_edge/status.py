@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import ssl
 from pathlib import Path
 from typing import Any
 
 from .._errors import SparkedgeError
 from . import authority, certbot, ledger, probe, timers, usage
-from .certificates import describe, pem
+from .certificates import describe, is_usable, pem
 from .identity import fingerprint
 from .inheritance import own_keyring
 from .layout import Layout, Memory, Record
@@ -67,14 +66,8 @@ def status(layout: Layout) -> dict[str, Any]:
 
 def _unusable(record: Record | None) -> list[Path]:
     """Timers renew the certificate, so the ledger cannot know it."""
-    if not (record and record.certificate):
-        return []
-    chain, key = record.certificate
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
-    except OSError:
-        return [Path(chain), Path(key)]
-    return []
+    pair = record.certificate if record else []
+    return list(map(Path, pair)) if pair and not is_usable(pair) else []
 
 
 def certificate_problems(layout: Layout, record: Record) -> list[str]:
