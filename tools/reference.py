@@ -19,24 +19,17 @@ _HEAD = """\
 `make reference` writes this page from the roles' argument specs and the plugins' documentation. Every name is in
 `sparkedge.inference`. `ansible-doc sparkedge.inference.NAME` adds examples and the fields of nested results.
 
-A variable of type `raw` takes its value or that value as text, as INI inventories, surveys and `-e` give it."""
+A variable of type `raw` takes its value or that value as text, as INI inventories, surveys and `-e` give it.
 
-_STEPS = """\
-## Steps of the roles
-
-The collection's own roles and playbooks call these, and your plays should not need them. `ansible-doc` shows their
-options and results."""
-
-_STEP_FRAGMENT = "sparkedge.inference.step"
+The collection has further plugins, which are steps of its roles. They change without notice, so do not call them."""
 
 
 def render() -> str:
-    modules, filters = _for_people("modules"), _for_people("filter")
+    modules, filters = specs.public_plugins("modules"), specs.public_plugins("filter")
     index = [
         _index("Roles", "role", specs.ROLES),
         _index("Modules", "module", [path.stem for path in modules]),
         _index("Filters", "filter", [path.stem for path in filters]),
-        "- [Steps of the roles](#steps-of-the-roles), which you need not call",
     ]
     blocks = [_HEAD, "\n".join(index)]
     for role in specs.ROLES:
@@ -44,22 +37,7 @@ def render() -> str:
     for kind, paths in (("Module", modules), ("Filter", filters)):
         for path in paths:
             blocks += _plugin(kind, path)
-    blocks += [_STEPS, _table(("Step", "Kind", "Does"), _steps())]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _is_step(plugin: Path) -> bool:
-    return _STEP_FRAGMENT in _listed(specs.section(plugin, "DOCUMENTATION").get("extends_documentation_fragment"))
-
-
-def _for_people(folder: str) -> list[Path]:
-    return [path for path in specs.plugins(folder) if not _is_step(path)]
-
-
-def _steps() -> Iterator[tuple[str, ...]]:
-    for kind, folder in (("module", "modules"), ("filter", "filter")):
-        for path in filter(_is_step, specs.plugins(folder)):
-            yield f"`{path.stem}`", kind, _text(specs.section(path, "DOCUMENTATION")["short_description"] + ".")
 
 
 def _index(title: str, kind: str, names: Iterable[str]) -> str:
@@ -81,7 +59,7 @@ def _role(role: str) -> list[str]:
 def _plugin(kind: str, path: Path) -> list[str]:
     returned = [
         (f"`{name}`", _type(value), _text(value["description"]))
-        for name, value in (specs.section(path, "RETURN") or {}).items()
+        for name, value in specs.public(specs.section(path, "RETURN")).items()
     ]
     documentation = specs.section(path, "DOCUMENTATION")
     return [
@@ -93,7 +71,7 @@ def _plugin(kind: str, path: Path) -> list[str]:
 
 
 def _options(options: Mapping[str, Any], parent: str = "") -> Iterator[tuple[str, ...]]:
-    for name, option in options.items():
+    for name, option in specs.public(options).items():
         default = "" if option.get("default") in (None, "", [], {}) else _value(option["default"])
         meaning = _text(option["description"]) + (" Secret." if option.get("no_log") else "")
         yield f"`{parent}{name}`", _type(option), "required" if option.get("required") else default, meaning

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -70,3 +71,20 @@ def options(plugin: Path) -> dict[str, Any]:
         for key, option in (shared.get("options") or {}).items():
             found[key] = {**option, **found.get(key, {})}
     return found
+
+
+def public_plugins(folder: str) -> list[Path]:
+    """Those that are not steps of the roles."""
+    fragments = {
+        path: section(path, "DOCUMENTATION").get("extends_documentation_fragment", ()) for path in plugins(folder)
+    }
+    return [path for path, extended in fragments.items() if "sparkedge.inference.step" not in extended]
+
+
+def public(fields: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The options or results that are not marked as for a role's steps."""
+    return {
+        name: one
+        for name, one in (fields or {}).items()
+        if "For the role's own steps" not in str(one.get("description"))
+    }

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 
 class ModuleDocFragment:
-    """Marks a module or a filter as a step of our roles. The reference lists those apart."""
+    """Marks a module or a filter as a step of our roles. The reference leaves those out."""
 
     DOCUMENTATION = r"""
 options: {}

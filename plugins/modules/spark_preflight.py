@@ -148,10 +148,6 @@ takes_over:
   description: The ID of the hand-made container that is to make way, or nothing.
   returned: when finished
   type: str
-has_nftables:
-  description: Whether C(nft) is installed.
-  returned: when finished
-  type: bool
 addresses:
   description: The host's IPv4 addresses with their prefix lengths.
   returned: when finished

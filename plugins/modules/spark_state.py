@@ -88,6 +88,10 @@ pins:
   description: The commit, configuration and size that each deployed C(repo@revision) stands for.
   returned: success
   type: dict
+measures:
+  description: By model, what its last start took, as M(sparkedge.inference.unified_memory_budget) reads it.
+  returned: success
+  type: dict
 rejected:
   description: Fingerprints of the inventory entries that were rolled back from.
   returned: success

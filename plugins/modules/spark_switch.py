@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: spark_switch
-short_description: Switch a Spark to its staged or its last good deployment
+short_description: Switch a Spark to its staged deployment, or back
 version_added: 0.1.0
 author:
   - sparkedge.inference maintainers (@sparkedge)
@@ -25,10 +25,10 @@ attributes:
 options:
   to:
     description:
-      - V(staged) is what M(sparkedge.inference.spark_release) wrote. V(last_good) rolls this host back.
+      - V(staged) is what M(sparkedge.inference.spark_release) wrote.
       - V(before) undoes a switch, and leaves the host as it was when its releases were staged.
     type: str
-    choices: [staged, last_good, before]
+    choices: [staged, before]
     default: staged
   history:
     description: The fleet's deployments, for the host to keep.
@@ -43,9 +43,6 @@ options:
     description: With O(to=before), the engine key that the host had.
     type: str
     version_added: 0.2.0
-  model:
-    description: With O(to=last_good), roll back only this model, to the release before its current one.
-    type: str
   rejoin:
     description: Request nothing, and wait for the outcome of the switch that was last requested.
     type: bool
@@ -56,10 +53,9 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Go back to the previous release of one model
+- name: Switch to the staged releases
   sparkedge.inference.spark_switch:
-    to: last_good
-    model: qwen36
+    to: staged
 """
 
 RETURN = r"""
@@ -92,11 +88,10 @@ from ..module_utils._module import finish
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "to": {"type": "str", "choices": ["staged", "last_good", "before"], "default": "staged"},
+            "to": {"type": "str", "choices": ["staged", "before"], "default": "staged"},
             "history": {"type": "dict"},
             "is_rollback": {"type": "bool", "default": False},
             "api_key": {"type": "str", "no_log": True},
-            "model": {"type": "str"},
             "rejoin": {"type": "bool", "default": False},
             "wait": {"type": "int"},
         },

@@ -79,7 +79,6 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
         "lookups": lookups,
         "replicas": [_replica(model, choice.pinned.get(model.name)) for model in plan.models],
         "running": credits,
-        "has_nftables": bool(shutil.which("nft")),
         "missing": _missing(plan.models, running, params["verify_weights"], check_mode),
     }
     if params["budget"] is not None and not lookups:

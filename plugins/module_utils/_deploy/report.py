@@ -14,6 +14,7 @@ from .._engine.engine import find_engine, known_engines
 from .._engine.firewall import is_firewall_intact
 from .._engine.key import VARIABLE, key_digest, read_key
 from .._engine.lifecycle import SUPERVISOR_UNIT
+from .._engine.measures import find_measure
 from .._engine.pauses import find_pause
 from .._engine.progress import unfinished_switch
 from .._engine.release import by_name, find_release, load_release
@@ -21,6 +22,7 @@ from .._engine.settings import Settings, find_settings
 from .._engine.speed import speed_lines
 from .._engine.state import keep_history, load_history, load_state
 from .._engine.status import ModelStatus, model_statuses
+from .._engine.trace import last_start_seconds
 from .._engine.unit_hooks import GUARD_UNIT
 from .._errors import SparkedgeError
 from .._files import read_document
@@ -83,6 +85,15 @@ def _survey(params: Wire) -> Wire:
         "addresses": own_addresses(),
         "models": list(map(asdict, models)),
         "pins": {one.entry.source: asdict(one.weights) for one in releases if one.entry.repo},
+        "measures": {
+            one.name: {
+                "key": one.entry.measure_key,
+                "vllm_version": one.image.vllm_version,
+                "start_seconds": last_start_seconds(one.name),
+                "measured": find_measure(one).to_wire(),
+            }
+            for one in releases
+        },
         "rejected": [load_release(release_id).entry.fingerprint for release_id in state.rejected],
         "history": load_history().to_wire(),
         "last_good": state.last_good,

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
-from .._engine.group import fetch_report
 from .._engine.key import read_key, stage_key, staged_key
 from .._engine.progress import SWITCH_UNIT, unfinished_switch
-from .._engine.release import Release, by_name, load_release
+from .._engine.release import Release, by_name
 from .._engine.settings import load_settings
 from .._engine.speed import speed_warnings
 from .._engine.state import (
@@ -24,7 +23,6 @@ from .._engine.state import (
 )
 from .._engine.status import model_statuses
 from .._engine.switch import OUTCOME_FILE, REQUEST_FILE, plan_for
-from .._engine.way_back import rollback_target
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._model.history import History
@@ -35,13 +33,13 @@ from .._systemd import journal, systemctl
 def request_switch(params: Wire, check_mode: bool) -> Wire:
     to, wait = params["to"], params["wait"]
     if params["rejoin"]:
-        return _await_outcome(wait, params["is_rollback"] or to == "last_good")
+        return _await_outcome(wait, params["is_rollback"])
     if waiting := unfinished_switch(wait):
         return waiting
     if check_mode and to == "staged" and find_staged() is None:  # A real run would have staged its releases by now.
         return _finished(changed=False)
     state = load_state()
-    target = _target(state, to, params["model"])
+    target = _target(to)
     key = staged_key() if to == "staged" else params["api_key"] or read_key()
     is_needed = needs_switch(state, target, by_name(target.releases).values(), key)
     if check_mode:
@@ -56,7 +54,7 @@ def request_switch(params: Wire, check_mode: bool) -> Wire:
     OUTCOME_FILE.unlink(missing_ok=True)
     write_document(REQUEST_FILE, {**asdict(target), **({"undoes": True} if to == "before" else {})})
     systemctl("start", SWITCH_UNIT)
-    return _await_outcome(wait, params["is_rollback"] or to == "last_good")
+    return _await_outcome(wait, params["is_rollback"])
 
 
 def needs_switch(state: State, target: Target, releases: Iterable[Release], key: str) -> bool:
@@ -65,25 +63,14 @@ def needs_switch(state: State, target: Target, releases: Iterable[Release], key:
     return not is_same or bool(steps.starts or steps.stops)
 
 
-def _target(state: State, to: str, model: str | None) -> Target:
+def _target(to: str) -> Target:
     if to == "staged":
         if (staged := find_staged()) is None:
             raise SparkedgeError(f"{STAGED_FILE} is missing or damaged. Run site.yml, which writes it.")
         return staged
-    if to == "before":
-        if (before := find_state(BEFORE_FILE)) is None:
-            raise SparkedgeError(f"{BEFORE_FILE} is missing or damaged. Run rollback.yml.")
-        return Target(before.current, load_staged().gapless, before.rejected)
-    current = by_name(state.current)
-    left = [one.id for name, one in current.items() if (name == model if model else one.id not in state.last_good)]
-    return Target(state.current, rejected=state.rejected) if any(map(_is_led, left)) else rollback_target(state, model)
-
-
-def _is_led(release_id: str) -> bool:
-    """Whether this is a rank that its leader, which rolls back first, wants to keep."""
-    release = load_release(release_id)
-    report = fetch_report(release.leader) if release.follows else None
-    return report is not None and release.group_id in report.current
+    if (before := find_state(BEFORE_FILE)) is None:
+        raise SparkedgeError(f"{BEFORE_FILE} is missing or damaged. Run rollback.yml.")
+    return Target(before.current, load_staged().gapless, before.rejected)
 
 
 def _await_outcome(wait: int | None, is_rollback: bool) -> Wire:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from .._coerce import suggest
 from .._copies import read_kept, write_kept
 from .._errors import SparkedgeError
 from .._files import as_document, read_document
@@ -20,17 +19,11 @@ PROBATION_FILE = STATE / "probation.json"
 PROBATION_SECONDS = 3600
 
 
-def rollback_target(state: State, model: str | None) -> Target:
-    current = by_name(state.current)
-    if model and model not in current:
-        raise SparkedgeError(f"No model '{model}' is deployed here.{suggest(model, current)}")
-    if model:
-        earlier = state.earlier().get(model)
-        releases = [earlier if name == model else one.id for name, one in current.items()] if earlier else []
-    else:
-        releases = state.last_good
-    if not releases:
-        raise SparkedgeError(f"{model or 'This host'} has no earlier release to return to.")
+def rollback_target(state: State, model: str) -> Target:
+    """This host's deployment with that model's earlier release."""
+    if not (earlier := state.earlier().get(model)):
+        raise SparkedgeError(f"{model} has no earlier release to return to.")
+    releases = [earlier if name == model else one.id for name, one in by_name(state.current).items()]
     _refuse_shared_ports(by_name(releases).values())
     left = [release_id for release_id in state.current if release_id not in releases]
     rejected = [release_id for release_id in dict.fromkeys([*state.rejected, *left]) if release_id not in releases]

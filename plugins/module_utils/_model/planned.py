@@ -168,5 +168,4 @@ class Member:
     @classmethod
     def from_wire(cls, models: Sequence[Wire], images: Sequence[Wire]) -> Member:
         planned = {model.name: model for model in map(PlannedModel.from_wire, models)}
-        # An image's result names its model. One with no name, as 0.1.0 took them, stands in the plan's order.
-        return cls(planned, {image.get("name") or name: build(Image, image) for name, image in zip(planned, images)})
+        return cls(planned, {image["name"]: build(Image, image) for image in images})

@@ -1,7 +1,8 @@
 """What a Spark is to run after a rollback, also where it has been rebuilt."""
 
+import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import pytest
 
@@ -28,9 +29,12 @@ def fleet(serving, stored, parts, rejected=()):
 
 @pytest.mark.parametrize("edge", [{"orders_by_priority": True}, {"counts_tokens": True}])
 def test_the_edges_settings_do_not_bring_a_rejected_entry_back(make_release, edge):
+    """Release 0.2.0 stored them in the entry."""
     good, bad = make_release("chat-1"), make_release("chat-2", image="vllm:2")
     state = State([good.id], rejected=[bad.id])
-    choice = from_inventory([replace(bad.entry, **edge)], "one", state, Deployment(["one"], {}), update=False)
+    stored = json.loads((bad.folder / "release.json").read_text())
+    (bad.folder / "release.json").write_text(json.dumps({**stored, "entry": {**stored["entry"], **edge}}))
+    choice = from_inventory([bad.entry], "one", state, Deployment(["one"], {}), update=False)
     assert (choice.entries, choice.rejected) == ([good.entry], [bad])
 
 

@@ -68,8 +68,7 @@ def test_a_planned_model_crosses_ansible_whole(deployed):
     assert PlannedModel.from_wire(model.to_wire()) == model
 
 
-def test_images_are_joined_by_name_and_nameless_ones_by_order(deployed):
+def test_images_are_joined_by_name(deployed):
     models = [plan(deployed, name=name).to_wire() for name in "ab"]
-    first, second = ({"id": image_id, "vllm_version": "1", "command": []} for image_id in "12")
-    assert Member.from_wire(models, [{**first, "name": "b"}]).images["b"].id == "1"
-    assert Member.from_wire(models, [first, second]).images["b"].id == "2"
+    image = {"name": "b", "id": "1", "vllm_version": "1", "command": []}
+    assert Member.from_wire(models, [image]).images["b"].id == "1"

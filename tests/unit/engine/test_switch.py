@@ -73,14 +73,11 @@ def test_a_rank_above_0_is_left_to_its_leader(make_release):
     assert plan([new], [serving(old, stage=FOLLOWING)], "key") == Plan([], [])
 
 
-def test_rollback_of_the_host_and_of_one_model(make_release):
+def test_one_model_goes_back_and_the_others_stay(make_release):
     state = State()
     for releases in (["a-1", "b-1"], ["a-2", "b-1"], ["a-2", "b-2"]):
         state.commit(Target([make_release(name, port=8000 + (name[0] == "b")).id for name in releases]))
-    assert rollback_target(load_state(), None) == Target(["a-2", "b-1"], [], ["b-2"])
     assert rollback_target(load_state(), "a") == Target(["a-1", "b-2"], [], ["a-2"])
-    with pytest.raises(SparkedgeError, match="No model 'c'"):
-        rollback_target(state, "c")
 
 
 def test_a_rollback_says_what_it_left_and_what_it_returned_to(make_release):
@@ -99,7 +96,7 @@ def test_the_first_deployment_has_nothing_to_roll_back_to(make_release):
     state = State()
     state.commit(Target([make_release("a-1").id]))
     with pytest.raises(SparkedgeError, match="no earlier release"):
-        rollback_target(state, None)
+        rollback_target(state, "a")
 
 
 def test_a_rollback_does_not_take_a_neighbours_port(make_release):

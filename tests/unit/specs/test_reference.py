@@ -9,19 +9,21 @@ STEP, OTHER = "sparkedge.inference.step", "sparkedge.inference.attributes"
 
 @pytest.mark.parametrize("fragments", [STEP, [OTHER, STEP]], ids=["text", "list"])
 @pytest.mark.parametrize(("folder", "kind"), [("modules", "module"), ("filter", "filter")])
-def test_a_step_gets_one_line_after_the_plugins_for_people(folder, kind, fragments, tmp_path, monkeypatch):
+def test_steps_and_their_options_are_left_out(folder, kind, fragments, tmp_path, monkeypatch):
     for name, extends in (("inner", fragments), ("outer", OTHER)):
         documentation = {
             "short_description": f"Do the {name} work",
             "description": "At length.",
             "extends_documentation_fragment": extends,
-            "options": {f"{name}_option": {"description": "An option."}},
+            "options": {
+                f"{name}_option": {"description": "An option."},
+                "inner": {"description": "For the role's own steps."},
+            },
         }
         (tmp_path / f"{name}.py").write_text(f"DOCUMENTATION = {str(documentation)!r}")
     monkeypatch.setattr(specs, "plugins", lambda asked: sorted(tmp_path.glob("*.py")) if asked == folder else [])
 
-    for_people, steps = reference.render().split("## Steps of the roles")
+    page = reference.render()
 
-    assert f"[outer](#{kind}-outer)" in for_people and "`outer_option`" in for_people
-    assert "[inner]" not in for_people and "inner_option" not in for_people + steps
-    assert steps.endswith(f"|---|\n| `inner` | {kind} | Do the inner work. |\n")
+    assert f"[outer](#{kind}-outer)" in page and "`outer_option`" in page
+    assert "inner" not in page

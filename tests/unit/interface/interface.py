@@ -1,4 +1,4 @@
-"""The checkout's public interface, as one flat mapping. interface.json is what this gave for release 0.1.0."""
+"""The checkout's public interface, as one flat mapping. interface.json is what this gave for release 0.2.0."""
 
 import re
 
@@ -12,13 +12,13 @@ TRAITS = ("type", "elements", "default", "choices", "aliases", "required")
 
 def options(owner, found):
     """Each option's traits. An option of an option is named `owner > outer > inner`."""
-    for name, option in (found or {}).items():
+    for name, option in specs.public(found).items():
         yield f"{owner} > {name}", {trait: option[trait] for trait in TRAITS if trait in option}
         yield from options(f"{owner} > {name}", option.get("options") or option.get("suboptions"))
 
 
 def results(owner, found):
-    for name, result in (found or {}).items():
+    for name, result in specs.public(found).items():
         yield f"{owner} > {name}", {"type": result["type"]} if "type" in result else {}
         yield from results(f"{owner} > {name}", result.get("contains"))
 
@@ -40,7 +40,7 @@ def roles():
 
 def plugins():
     for kind, folder in (("module", "modules"), ("filter", "filter")):
-        for plugin in specs.plugins(folder):
+        for plugin in specs.public_plugins(folder):
             yield f"{kind} {plugin.stem}", {}
             yield from options(f"{kind} {plugin.stem}", specs.options(plugin))
             yield from results(f"result of {plugin.stem}", specs.section(plugin, "RETURN"))
@@ -70,6 +70,7 @@ def tags_and_facts():
 def describe():
     names = [
         *(f"playbook {file.name}" for file in CHECKOUT.glob("playbooks/*.yml")),
+        *(f"profile {file.stem}" for file in CHECKOUT.glob("roles/spark_vllm/profiles/*.yml")),
         *(f"route {route}" for route in ROUTES),
         *tags_and_facts(),
     ]

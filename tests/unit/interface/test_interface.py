@@ -1,13 +1,23 @@
-"""Whatever was written for release 0.1.0 still runs: today's interface holds all of that release's."""
+"""Whatever was written for release 0.2.0 still runs, but for the breaks that the changelog announces."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from tests.unit.release_0_1_0.interface import describe
+from lab.system import CHECKOUT
+from tests.unit.interface.interface import describe
 
 RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
+# Each with the words of the changelog that announce it.
+BREAKS = {
+    "profile gpt-oss-20b-tools": "Drop `-tools`",
+    "profile nemotron-3-nano-30b-a3b-nvfp4-tools": "Drop `-tools`",
+    "profile qwen3.6-27b-fp8-tools": "Drop `-tools`",
+    "role edge_nginx > edge_nginx_clients: default": "`edge_nginx_clients: []`",
+    "role edge_nginx > edge_nginx_handover_dir: default": "Sheets and backups go to `sparkedge-private/`",
+    "role edge_nginx > edge_nginx_usage: default": "Tokens are counted by default",
+}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +35,7 @@ def still_holds(name, trait, then, now):
 
 def test_nothing_is_gone(today):
     may_go = {name for name in RELEASED if name.startswith("entry point") and " > " in name}  # no longer required
-    assert sorted(RELEASED.keys() - today.keys() - may_go) == []
+    assert sorted(RELEASED.keys() - today.keys() - may_go - BREAKS.keys()) == []
 
 
 def test_types_defaults_and_choices_stay(today):
@@ -35,7 +45,12 @@ def test_types_defaults_and_choices_stay(today):
         for trait, then in RELEASED[name].items()
         if not still_holds(name, trait, then, today[name].get(trait))
     }
-    assert changed == {}
+    assert {name: values for name, values in changed.items() if name not in BREAKS} == {}
+
+
+def test_each_break_is_announced():
+    changelog = (CHECKOUT / "CHANGELOG.md").read_text()
+    assert [name for name, words in BREAKS.items() if words not in changelog] == []
 
 
 def test_nothing_that_existed_requires_more(today):
