@@ -32,6 +32,7 @@ class Messages:
     def events(cls, generation: Generation, words: Iterable[str]) -> Iterator[Json]:
         message = cls.whole(generation, words)
         (block,) = message["content"]
+        empty: Json
         if generation.call:
             empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": generation.call["arguments"]}
         else:

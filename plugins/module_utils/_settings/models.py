@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -233,7 +233,7 @@ def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
     where = f"profile {name}"
     profile = given_keys(profiles[name], where)
     reject_unknown(profile, _PROFILE_KEYS, where)
-    readers = {
+    readers: dict[str, Callable[[Any, str], object]] = {
         "checkpoint_gib": as_gib,
         "gate": as_checks,
         "max_utilization": as_fraction,
