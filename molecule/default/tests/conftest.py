@@ -16,7 +16,8 @@ def port(engine):
 @pytest.fixture
 def everything(spark, edge):
     """A function that lists what a run could disturb: files with their times, containers and nginx's workers."""
-    files = "find /etc /opt /srv /var/lib/sparkedge* ! -type d -printf '%p %T@\\n' 2>/dev/null | sort"
+    # Token counts are saved by timers, some time after a request.
+    files = "find /etc /opt /srv /var/lib/sparkedge* ! -type d ! -path '*/usage/*' -printf '%p %T@\\n' 2>/dev/null | sort"
 
     def listing():
         return {
