@@ -77,7 +77,8 @@ def test_an_unchanged_run_is_short(play_today):
     play_today("site.yml")
     run = play_today("site.yml")
     assert run.changed == 0
-    assert run.output.count("TASK [") <= 20
+    assert sum(run.count("ok").values()) <= 16
+    assert run.output.count("TASK [") <= 23
 
 
 def test_an_update_gives_our_class_to_the_engine_that_was_not_rolled_back(play_today, steady_requests):
