@@ -83,14 +83,15 @@ def test_the_example_serves_from_the_gpu_and_takes_what_was_forecast(example, sp
     assert spark.check_output("docker exec sparkedge-qwen36-8000 sh -c 'ulimit -s'") == "65536"
     start = document(spark, "/var/lib/sparkedge/starts/qwen36.json")
     assert start["total_gib"] == pytest.approx(121.69, abs=0.01)
-    assert memory_gib(spark, "MemAvailable") == pytest.approx(start["forecast_available_gib"], abs=0.5)
+    # Sized by concurrency, a budget allows for more overhead than the simulation's.
+    assert 0 <= memory_gib(spark, "MemAvailable") - start["forecast_available_gib"] < 3
 
 
 def test_two_engines_start_on_a_full_page_cache_once_the_old_memory_is_back(example, play, spark, client):
     """This GB10 reports a memory total, which must not make it a discrete GPU."""
     spark.check_output("gb10 set memory_mib=122570 && gb10 fill-page-cache")
     assert memory_gib(spark, "MemFree") == 2
-    play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER])
+    play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER], spark_vllm_gapless=False)
     assert both_answer(client)
     assert document(spark, "/etc/sparkedge/engines.json")["unified_memory"]
     assert "embed: freeing the page cache" in spark.check_output("journalctl --unit sparkedge-switch")
