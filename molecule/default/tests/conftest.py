@@ -17,7 +17,9 @@ def port(engine):
 def everything(spark, edge):
     """A function that lists what a run could disturb: files with their times, containers and nginx's workers."""
     # Token counts are saved by timers, some time after a request.
-    files = "find /etc /opt /srv /var/lib/sparkedge* ! -type d ! -path '*/usage/*' -printf '%p %T@\\n' 2>/dev/null | sort"
+    files = (
+        "find /etc /opt /srv /var/lib/sparkedge* ! -type d ! -path '*/usage/*' -printf '%p %T@\\n' 2>/dev/null | sort"
+    )
 
     def listing():
         return {

@@ -145,7 +145,7 @@ def test_a_destroyed_edge_comes_back_from_its_backup(play_with, machine, answers
     # A count so old that no engine has it any more.
     row = {"day": day, "client": "bob", "model": "chat", "requests": 1, "prompt_tokens": 7654321}
     count = json.dumps({"format": 1, "day": day, "process": "ab", "rows": [row]})
-    machine("edge7").check_output(f"echo %s > {STATE}/usage/{day}.ab.json", count)
+    machine("edge7").check_output(f"mkdir -p {STATE}/usage && echo %s > {STATE}/usage/{day}.ab.json", count)
     output = play("playbooks/backup.yml").output
     assert backup.stat().st_mode & 0o777 == 0o600
 

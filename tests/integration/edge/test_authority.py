@@ -108,6 +108,7 @@ def test_damage_never_brings_a_new_one(lan, keep):
     damage(lan.layout.local_certificate)
     lan.converge()
     damage(lan.layout.authority_with_key)
+    damage(lan.layout.ledger)  # which has its copy
     with pytest.raises(SparkedgeError, match=r"ca-with-key\.pem is missing or damaged.*restore\.yml") as refusal:
         lan.converge()
     assert trusts(lan, trusted, "spark.local") and trusted in sheet_of(lan)

@@ -260,7 +260,8 @@ def test_several_models_behind_one_name(host, second_engine):
         return host.ask(CHAT, body, key=client["key"]).json()["engine"]
 
     assert engine_for({"model": "org/Embed"}) == engine_for({"model": "embed"}, BOB) == second_engine.port
-    assert engine_for({"model": "chat"}) == engine_for(b"not JSON") == host.engine.port
+    assert engine_for({"model": "chat"}) == engine_for({}) == host.engine.port
+    assert host.ask(CHAT, b"not JSON", key=ALICE["key"]).error() == (400, "unreadable_body")
     assert host.ask(CHAT, {"model": "chat"}, key=BOB["key"]).error() == (404, "model_not_found")
     assert [card["id"] for card in host.ask("/v1/models", key=BOB["key"]).json()["data"]] == ["embed", "org/Embed"]
 
