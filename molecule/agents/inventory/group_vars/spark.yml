@@ -1,6 +1,9 @@
 ---
 agents_args:
   max_model_len: 32768  # the field report's
+  hf_overrides: {max_position_embeddings: 32768}  # The model was trained on 8,192.
+  kv_cache_memory_bytes: 1610612736
+  override_generation_config: {temperature: 0, max_new_tokens: 64}
   enable_auto_tool_choice: true
   tool_call_parser: hermes
 
@@ -9,14 +12,9 @@ spark_vllm_models:
     repo: HuggingFaceTB/SmolLM2-135M-Instruct
     image: "{{ lab_vllm_image }}"
     chat_template: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../files/strict.jinja') }}"
-    vllm_args: "{{ lab_vllm_args | combine(agents_args, agents_real_args) }}"
+    vllm_args: "{{ lab_vllm_args | combine(agents_args) }}"
     env: "{{ lab_vllm_env }}"
   - name: standin
     repo: HuggingFaceTB/SmolLM2-135M-Instruct
     image: "{{ lab_standin_image }}"
     vllm_args: "{{ lab_vllm_args | combine(agents_args) }}"
-
-agents_real_args:
-  kv_cache_memory_bytes: 1610612736
-  hf_overrides: {max_position_embeddings: 32768}  # It was trained on 8,192.
-  override_generation_config: {temperature: 0, max_new_tokens: 64}

@@ -17,7 +17,9 @@ _SWITCHES = (
     "async-scheduling enable-auto-tool-choice enable-chunked-prefill enable-prefix-caching enforce-eager headless"
     " language-model-only trust-remote-code"
 )
-_MAPPINGS = "default-chat-template-kwargs limit-mm-per-prompt override-generation-config speculative-config"
+_MAPPINGS = (
+    "default-chat-template-kwargs hf-overrides limit-mm-per-prompt override-generation-config speculative-config"
+)
 
 
 def make_arg_parser(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
