@@ -14,6 +14,7 @@ spark_vllm_models:
     chat_template: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../files/strict.jinja') }}"
     vllm_args: "{{ lab_vllm_args | combine(agents_args) }}"
     env: "{{ lab_vllm_env }}"
+    gate: {waive: [tool_call]}  # The template hides the tools from it.
   - name: standin
     repo: HuggingFaceTB/SmolLM2-135M-Instruct
     image: "{{ lab_standin_image }}"
