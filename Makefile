@@ -43,8 +43,8 @@ lint: .venv/installed
 	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p benchmarks -p lab -p tools
 	$(BIN)/ansible-lint --offline --profile production
 
-check: lint ## Linters, types and unit tests
-	$(BIN)/pytest tests/unit
+check: lint ## Linters, types, unit tests and the simulation
+	$(BIN)/pytest tests/unit tests/simulation
 
 builds: setup
 	lab/ctl build

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
+from .._engine.host import Host
 from .._engine.key import read_key, stage_key, staged_key
-from .._engine.progress import SWITCH_UNIT, unfinished_switch
+from .._engine.progress import OUTCOME_FILE, REQUEST_FILE, SWITCH_UNIT, unfinished_switch
 from .._engine.release import Release, by_name
 from .._engine.settings import load_settings
 from .._engine.speed import speed_warnings
@@ -22,7 +23,8 @@ from .._engine.state import (
     load_state,
 )
 from .._engine.status import model_statuses
-from .._engine.switch import OUTCOME_FILE, REQUEST_FILE, plan_for
+from .._engine.switch import plan_for
+from .._engine.system_host import SystemHost
 from .._errors import SparkedgeError
 from .._files import read_document, write_document
 from .._model.history import History
@@ -38,10 +40,9 @@ def request_switch(params: Wire, check_mode: bool) -> Wire:
         return waiting
     if check_mode and to == "staged" and find_staged() is None:  # A real run would have staged its releases by now.
         return _finished(changed=False)
-    state = load_state()
-    target = _target(to)
+    target, settings = _target(to), load_settings()
     key = staged_key() if to == "staged" else params["api_key"] or read_key()
-    is_needed = needs_switch(state, target, by_name(target.releases).values(), key)
+    is_needed = not settings or needs_switch(SystemHost(settings), target, by_name(target.releases).values(), key)
     if check_mode:
         return _finished(changed=is_needed)
     stage_key(key)
@@ -57,9 +58,9 @@ def request_switch(params: Wire, check_mode: bool) -> Wire:
     return _await_outcome(wait, params["is_rollback"])
 
 
-def needs_switch(state: State, target: Target, releases: Iterable[Release], key: str) -> bool:
-    steps = plan_for(releases, key)
-    is_same = (target.releases, target.rejected, key) == (state.current, state.rejected, read_key())
+def needs_switch(host: Host, target: Target, releases: Iterable[Release], key: str) -> bool:
+    state, steps = host.state(), plan_for(host, releases, key)
+    is_same = (target.releases, target.rejected, key) == (state.current, state.rejected, host.key())
     return not is_same or bool(steps.starts or steps.stops)
 
 

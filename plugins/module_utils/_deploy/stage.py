@@ -15,6 +15,7 @@ from .._engine.settings import Settings, find_settings
 from .._engine.state import BEFORE_FILE, Target, find_staged, load_state
 from .._engine.status import replica_of
 from .._engine.switch import plan_for
+from .._engine.system_host import SystemHost
 from .._errors import SparkedgeError
 from .._files import write_atomic
 from .._image.images import find_image
@@ -58,14 +59,15 @@ def stage(params: Wire, check_mode: bool) -> Wire:
 
     unwritten = [(release, compose) for release, compose in built if not _is_written(release, compose)]
     new_key, new_settings = staged_key() != host.key, find_settings() != settings
-    interrupted = plan_for(releases, host.key).interrupted(target.gapless)
+    spark = SystemHost(settings)
+    interrupted = plan_for(spark, releases, host.key).interrupted(target.gapless)
     result = {
         "changed": bool(unwritten or new_key or new_settings),
         "releases": target.releases,
         "address": address,
         "models": [asdict(replica_of(release)) for release in releases],
         "interrupted": interrupted,
-        "needs_switch": needs_switch(state, target, releases, host.key),
+        "needs_switch": needs_switch(spark, target, releases, host.key),
         "outlook": list(_outlook(releases, current, interrupted, read_key() != host.key)),
         "warnings": [*_ufw_rules(releases, settings), *_without_meter(built)],
         "diff": [_diff(release, compose, current.get(release.name)) for release, compose in unwritten],

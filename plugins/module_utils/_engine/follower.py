@@ -8,11 +8,11 @@ from .._errors import SparkedgeError
 from .diagnosis import diagnose
 from .engine import FOLLOWING, known_engines
 from .group import RankReport, fetch_report
-from .lifecycle import join, retire, start_at_boot, stop
+from .host import Host
+from .lifecycle import join, start_at_boot, stop
 from .pauses import find_pause
 from .progress import say
 from .release import Release, by_name, engine_of, load_release
-from .settings import Settings
 from .state import State, Target, load_staged
 
 
@@ -20,7 +20,8 @@ class Follower:
     def __init__(self) -> None:
         self._tried: set[str] = set()
 
-    def follow(self, state: State, settings: Settings) -> None:
+    def follow(self, host: Host) -> None:
+        state = host.state()
         known = [*load_staged().releases, *state.current, *(item for ids in state.history.values() for item in ids)]
         ranks = [release for release in map(load_release, dict.fromkeys(known)) if release.follows]
         reports = {address: fetch_report(address) for address in {release.leader for release in ranks}}
@@ -37,9 +38,9 @@ class Follower:
                 stop(engine)
         for release in ranks:
             if report := reports[release.leader]:
-                self._do_as_leader(report, release, state, settings)
+                self._do_as_leader(host, report, release, state)
 
-    def _do_as_leader(self, report: RankReport, release: Release, state: State, settings: Settings) -> None:
+    def _do_as_leader(self, host: Host, report: RankReport, release: Release, state: State) -> None:
         group_id = release.group_id
         is_called = group_id in report.gathering and report.epochs[group_id] not in self._tried
         if is_called and not find_pause(release.name):
@@ -47,14 +48,15 @@ class Follower:
             kept = releases_kept_with(release, state)
             for engine in known_engines():
                 if not _has(load_release(engine.release), kept):
-                    retire(engine, settings)
+                    host.retire(engine)
             try:
-                join(release, report.epochs[group_id], settings)
+                join(release, report.epochs[group_id], host.settings)
             except SparkedgeError as error:
                 say(f"{release.name} could not join its group: {error}")
         running = _has(release, (engine.release for engine in known_engines()))
         if running and group_id in report.current and not _has(release, state.current):
-            state.commit(Target([*releases_kept_with(release, state), release.id]))
+            state.advance(Target([*releases_kept_with(release, state), release.id]))
+            host.save(state)
             start_at_boot()
 
 

@@ -14,7 +14,7 @@ from .._image.advice import phase
 from .._process import attempt
 from .._systemd import is_enabled, set_enabled, systemctl
 from .diagnosis import diagnose
-from .engine import DRAINING, FOLLOWING, IN_SERVICE, SERVING, Engine, find_engine
+from .engine import FOLLOWING, SERVING, Engine, find_engine
 from .firewall import sync_firewall
 from .gate import pass_gate
 from .group import missing_ranks
@@ -24,7 +24,6 @@ from .progress import say, wait_until
 from .readiness import available_gib, free_page_cache, pool_share_gib, wait_for_host
 from .release import Release
 from .settings import Settings
-from .sockets import ESTABLISHED, local_ports
 from .trace import StartTrace
 from .unit_hooks import start_unit, tell_guard
 
@@ -65,16 +64,6 @@ def join(release: Release, epoch: str, settings: Settings) -> None:
     say(f"{release.name}: joining the group")
     engine = _launch(_record(release, release.port, read_key(), epoch), release, read_key(), settings)
     tell_guard(engine.saved(stage=FOLLOWING))
-
-
-def retire(engine: Engine, settings: Settings) -> None:
-    """Turn new connections away, let the open ones finish, and stop."""
-    if engine.stage in (*IN_SERVICE, DRAINING) and engine.is_alive():
-        say(f"{engine.name}: draining")
-        engine.saved(stage=DRAINING)
-        sync_firewall(settings)
-        wait_until(lambda: engine.port not in local_ports(ESTABLISHED), settings.drain_seconds)
-    stop(engine)
 
 
 def stop(engine: Engine) -> None:

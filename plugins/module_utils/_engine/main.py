@@ -8,22 +8,30 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import NoReturn
 
-from .._errors import SparkedgeError
+from .._errors import DiskFull, SparkedgeError
+from .._files import read_document, write_document
 from .._model.waking import WAKE_PORT
+from .disk import keep_spare_space
 from .engine import find_engine
 from .firewall import WAKE_MARKER, repair_firewall, sync_firewall
+from .follower import Follower
 from .group import announce
+from .key import staged_key
+from .locks import locked
 from .monitor import Monitor
 from .pauses import load_pauses
+from .progress import OUTCOME_FILE, REQUEST_FILE, say
 from .records import lasting_records, mend_records
 from .release import load_release
 from .settings import Settings, load_settings
-from .state import load_staged, load_state
+from .state import BEFORE_FILE, Target, find_state, load_staged, load_state, mend_state
 from .status import publish_status
 from .supervisor import Supervisor
-from .switch import run_requested_switch
+from .switch import switch
+from .system_host import SystemHost
 from .unit_hooks import admit, dismiss
 from .wake_server import WakeServer, Wishes
 
@@ -51,16 +59,41 @@ def _run(command: str, instance: str) -> None:
         watches = (_with_settings(Upkeep(wishes).step), _with_settings(Monitor().step))
         for step in (repair_firewall, lambda: mend_records(lasting_records()), *watches):
             threading.Thread(target=_repeat, args=(step,), daemon=True).start()
-        _repeat(_with_settings(Supervisor(wishes).step), wishes.arrived)
+        _repeat(_with_settings(partial(_supervise, Follower(), Supervisor(wishes))), wishes.arrived)
     settings, engine = load_settings(), find_engine(instance)
     if settings and command == "switch":
-        run_requested_switch(settings)
+        _switch_as_requested(settings)
     elif settings and engine and command == "admit":
         admit(engine, settings)
     elif engine and command == "dismiss":
         dismiss(engine)
     else:
         raise SparkedgeError("Nothing is staged for this. Engines are started by site.yml and by the supervisor.")
+
+
+def _supervise(follower: Follower, supervisor: Supervisor, settings: Settings) -> None:
+    host = SystemHost(settings)
+    with locked():
+        mend_state()
+        follower.follow(host)
+        supervisor.step(host)
+        keep_spare_space()
+
+
+def _switch_as_requested(settings: Settings) -> None:
+    request = read_document(REQUEST_FILE)
+    if request is None:
+        raise SparkedgeError("No switch has been requested. Run site.yml or rollback.yml.")
+    try:
+        with locked():
+            restored = find_state(BEFORE_FILE) if request.pop("undoes", False) else None
+            switch(SystemHost(settings), Target(**request), staged_key(), restored)
+            publish_status(settings)
+    except (SparkedgeError, DiskFull) as error:
+        say(str(error))
+        write_document(OUTCOME_FILE, {"error": str(error)})
+    else:
+        write_document(OUTCOME_FILE, {"error": None})
 
 
 class Upkeep:

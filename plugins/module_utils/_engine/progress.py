@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from .._files import write_atomic
 from .._model.wire import Wire
@@ -11,8 +12,18 @@ from .._paths import RUNTIME
 from .._systemd import is_running
 
 SWITCH_UNIT = "sparkedge-switch.service"
+REQUEST_FILE = RUNTIME / "switch-request.json"
+OUTCOME_FILE = RUNTIME / "switch-outcome.json"
 PROGRESS_FILE = RUNTIME / "progress"
 POLL_SECONDS = 0.25
+
+
+class Clock(Protocol):
+    """The module `time`, or a simulation's."""
+
+    def time(self) -> float: ...
+    def monotonic(self) -> float: ...
+    def sleep(self, seconds: float, /) -> None: ...
 
 
 def say(text: str) -> None:
@@ -27,12 +38,14 @@ def last_said() -> str:
         return "starting"
 
 
-def wait_until(condition: Callable[[], object], seconds: float, pause: float = POLL_SECONDS) -> bool:
-    deadline = time.monotonic() + seconds
+def wait_until(
+    condition: Callable[[], object], seconds: float, pause: float = POLL_SECONDS, clock: Clock = time
+) -> bool:
+    deadline = clock.monotonic() + seconds
     while not condition():
-        if time.monotonic() >= deadline:
+        if clock.monotonic() >= deadline:
             return False
-        time.sleep(pause)
+        clock.sleep(pause)
     return True
 
 

@@ -36,8 +36,8 @@ from .state import (
     read_state,
     read_target,
 )
+from .system_host import PROBATION_FILE
 from .unit_hooks import tell_guard
-from .way_back import PROBATION_FILE
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,10 @@ def engine_of(release_id: str) -> str:
     return release_id.partition(RENAMED)[0]
 
 
+def model_of(release_id: str) -> str:
+    return release_id.rpartition("-")[0]
+
+
 def find_release(release_id: str) -> Release | None:
     files = (folder / release_id / "release.json" for folder in (RELEASES, RELEASES / COPIES))
     return next(filter(None, (read_sound(file, read_release) for file in files)), None)
@@ -136,7 +140,7 @@ def load_release(release_id: str) -> Release:
     if release is None:
         raise SparkedgeError(
             f"{RELEASES / release_id / 'release.json'} is missing. site.yml brings back its copy. If that stops here "
-            f"too, run `sudo systemctl stop 'sparkedge-engine@{release_id.rpartition('-')[0]}-[0-9]*'`, "
+            f"too, run `sudo systemctl stop 'sparkedge-engine@{model_of(release_id)}-[0-9]*'`, "
             "and site.yml deploys the model anew."
         )
     return release

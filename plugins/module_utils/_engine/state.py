@@ -13,7 +13,7 @@ from .._model.history import History
 from .._paths import STATE
 from . import release as stored
 from .engine import FAILED, IN_SERVICE, known_engines
-from .release import by_name, engine_of
+from .release import by_name, engine_of, model_of
 
 STATE_FILE = STATE / "state.json"
 STAGED_FILE = STATE / "staged.json"
@@ -46,31 +46,24 @@ class State:
     failures: dict[str, int] = field(default_factory=dict)
     stopped_hand_made: str = ""  # a container that we stopped and have not yet replaced
 
-    def commit(self, target: Target, failures: Mapping[str, int] | None = None) -> None:
+    def advance(self, target: Target, failures: Mapping[str, int] | None = None) -> None:
         if set(target.releases) != set(self.current):
             self.last_good, self.gapless = self.current, target.gapless
         self.current, self.rejected, self.failures = target.releases, target.rejected, dict(failures or {})
         self.stopped_hand_made = ""
-        for name, release in by_name(self.current).items():
+        for release in self.current:
+            name = model_of(release)
             earlier = [
                 known
                 for known in self.history.get(name, [])
-                if engine_of(known) != engine_of(release.id) and known not in self.rejected
+                if engine_of(known) != engine_of(release) and known not in self.rejected
             ]
-            self.history[name] = [*earlier, release.id][-HISTORY_LENGTH:]
-        self.save()
+            self.history[name] = [*earlier, release][-HISTORY_LENGTH:]
 
     def earlier(self) -> dict[str, str]:
         """By model, the release before its current one."""
-        return {name: self.history[name][-2] for name in by_name(self.current) if len(self.history.get(name, ())) > 1}
-
-    def note_stopped_hand_made(self, container: str) -> None:
-        self.stopped_hand_made = container
-        self.save()
-
-    def count_failure(self, name: str, step: int = 1) -> None:
-        self.failures[name] = self.failures.get(name, 0) + step
-        self.save()
+        names = map(model_of, self.current)
+        return {name: self.history[name][-2] for name in names if len(self.history.get(name, ())) > 1}
 
     def save(self, file: Path | None = None) -> None:
         document = asdict(self)
@@ -107,7 +100,9 @@ def mend_state() -> None:
     if find_state(STATE_FILE) is None and (state := load_state()).current:
         if STATE_FILE.exists():
             STATE_FILE.replace(STATE_FILE.with_suffix(".damaged"))
-        State().commit(Target([one.id for one in by_name(state.current).values()]))
+        mended = State()
+        mended.advance(Target([one.id for one in by_name(state.current).values()]))
+        mended.save()
         record("record", STATE_FILE.name, f"{STATE_FILE} was missing or damaged, and now names the engines that serve.")
 
 

@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 
 from .._errors import SparkedgeError
-from .._guard.incidents import record
-from .disk import keep_spare_space, make_room
-from .engine import DRAINING, FAILED, IN_SERVICE, known_engines
-from .follower import Follower, releases_kept_with
-from .key import read_key
-from .lifecycle import retire, start, stop
-from .locks import locked
+from .engine import DRAINING, FAILED, IN_SERVICE
+from .follower import releases_kept_with
+from .host import Host
 from .on_demand import find_room, is_finishing_streams, rest_unused
-from .pauses import find_pause
-from .progress import say
-from .release import Release, by_name, engine_of, load_release
-from .settings import Settings
-from .state import State, load_state, mend_state
-from .strays import remove_strays
+from .release import Release, engine_of
+from .state import State
 from .switch import restore_hand_made
 from .wake_server import Wishes
 from .way_back import check_startable, is_on_probation, rollback_target
@@ -32,134 +23,124 @@ SWEEP_SECONDS = 15
 class Supervisor:
     def __init__(self, wishes: Wishes) -> None:
         self._wishes = wishes
-        self._follower = Follower()
         self._up_since: dict[str, float] = {}
         self._down_since: dict[str, float] = {}
         self._swept_at = 0.0
 
-    def step(self, settings: Settings) -> None:
-        with locked():
-            mend_state()
-            state = load_state()
-            self._follower.follow(state, settings)
-            deployed = self._deployed(state)
-            wanted = {name: release for name, release in deployed.items() if not find_pause(name)}
-            rest_unused(wanted, settings)
-            for engine in known_engines():
-                release = load_release(engine.release)
-                if release.follows:
-                    continue
-                is_wanted = engine.name in wanted and engine_of(wanted[engine.name].id) == engine_of(release.id)
-                if engine.stage in IN_SERVICE and is_wanted:
-                    del wanted[engine.name]
-                    self._note_service(engine.name, state)
-                elif engine.stage == FAILED and is_wanted:
-                    make_room()
-                    stop(engine)
-                    state.count_failure(engine.name)
-                    _report_giving_up(engine.name, state, settings)
-                elif is_wanted and is_finishing_streams(engine, wanted[engine.name]):
-                    del wanted[engine.name]
-                else:
-                    retire(engine, settings)
-                    if is_wanted and engine.stage == DRAINING:  # It has served to the end of its turn.
-                        self._forgive(engine.name, state)
-            restore_hand_made(state)
-            if time.monotonic() - self._swept_at > SWEEP_SECONDS:
-                self._swept_at = time.monotonic()
-                remove_strays()
-            for release in wanted.values():
-                self._up_since.pop(release.name, None)
-                if settings.has_given_up(state.failures.get(release.name, 0)):
-                    _fall_back(release, state)
-                elif not release.entry.on_demand:
-                    self._revive(release, state, settings)
-            self._wake_next(deployed, state, settings)
-            keep_spare_space()
+    def step(self, host: Host) -> None:
+        state = host.state()
+        deployed = _deployed(host, state)
+        wanted = {name: release for name, release in deployed.items() if not host.is_paused(name)}
+        rest_unused(host, wanted)
+        for engine in host.engines():
+            release = host.release(engine.release)
+            if release.follows:
+                continue
+            is_wanted = engine.name in wanted and engine_of(wanted[engine.name].id) == engine_of(release.id)
+            if engine.stage in IN_SERVICE and is_wanted:
+                del wanted[engine.name]
+                self._note_service(host, engine.name, state)
+            elif engine.stage == FAILED and is_wanted:
+                host.stop(engine)
+                _count_failure(host, engine.name, state)
+                _report_giving_up(host, engine.name, state)
+            elif is_wanted and is_finishing_streams(host, engine, wanted[engine.name]):
+                del wanted[engine.name]
+            else:
+                host.retire(engine)
+                if is_wanted and engine.stage == DRAINING:  # It has served to the end of its turn.
+                    _forgive(host, engine.name, state)
+        restore_hand_made(host, state)
+        if host.clock.monotonic() - self._swept_at > SWEEP_SECONDS:
+            self._swept_at = host.clock.monotonic()
+            host.remove_strays()
+        for release in wanted.values():
+            self._up_since.pop(release.name, None)
+            if host.settings.has_given_up(state.failures.get(release.name, 0)):
+                _fall_back(host, release, state)
+            elif not release.entry.on_demand:
+                self._revive(host, release, state)
+        self._wake_next(host, deployed, state)
 
-    def _wake_next(self, deployed: Mapping[str, Release], state: State, settings: Settings) -> None:
+    def _wake_next(self, host: Host, deployed: Mapping[str, Release], state: State) -> None:
         """In the order of the wishes, but one that waits to be restarted holds nobody up."""
-        serving = {engine.name for engine in known_engines() if engine.stage in IN_SERVICE}
+        serving = {engine.name for engine in host.engines() if engine.stage in IN_SERVICE}
         for name in self._wishes.models():
             release, failures = deployed.get(name), state.failures.get(name, 0)
-            is_asleep = release and release.entry.on_demand and name not in serving and not find_pause(name)
-            if not (release and is_asleep) or settings.has_given_up(failures):
+            is_asleep = release and release.entry.on_demand and name not in serving and not host.is_paused(name)
+            if not (release and is_asleep) or host.settings.has_given_up(failures):
                 self._wishes.drop(name)
-            elif self._may_start(name, state, settings):
-                if find_room(release, deployed, settings):
-                    self._revive(release, state, settings)
-                    if any(engine.name == name for engine in known_engines()):
+            elif self._may_start(host, name, state):
+                if find_room(host, release, deployed):
+                    self._revive(host, release, state)
+                    if any(engine.name == name for engine in host.engines()):
                         self._wishes.drop(name)
                 return
 
-    def _may_start(self, name: str, state: State, settings: Settings) -> bool:
-        down_for = time.monotonic() - self._down_since.setdefault(name, time.monotonic())
-        return settings.may_restart(state.failures.get(name, 0), down_for)
+    def _may_start(self, host: Host, name: str, state: State) -> bool:
+        now = host.clock.monotonic()
+        return host.settings.may_restart(state.failures.get(name, 0), now - self._down_since.setdefault(name, now))
 
-    @staticmethod
-    def _deployed(state: State) -> dict[str, Release]:
-        """The current releases, less those that have made room for a group that is on trial."""
-        ids = state.current
-        for release in (load_release(engine.release) for engine in known_engines()):
-            if release.follows:
-                staying = releases_kept_with(release, state)
-                ids = [kept for kept in ids if kept in staying]
-        return {
-            name: release for name, release in by_name(ids).items() if release.entry.enabled and not release.follows
-        }
-
-    def _note_service(self, name: str, state: State) -> None:
+    def _note_service(self, host: Host, name: str, state: State) -> None:
         self._down_since.pop(name, None)
-        up_for = time.monotonic() - self._up_since.setdefault(name, time.monotonic())
-        if up_for > TRUSTED_AFTER_SECONDS:
-            self._forgive(name, state)
+        now = host.clock.monotonic()
+        if now - self._up_since.setdefault(name, now) > TRUSTED_AFTER_SECONDS:
+            _forgive(host, name, state)
 
-    @staticmethod
-    def _forgive(name: str, state: State) -> None:
-        if state.failures.pop(name, 0):
-            make_room()
-            state.save()
-
-    def _revive(self, release: Release, state: State, settings: Settings) -> None:
-        if not self._may_start(release.name, state, settings):
+    def _revive(self, host: Host, release: Release, state: State) -> None:
+        if not self._may_start(host, release.name, state):
             return
-        make_room()
         self._wishes.starting = release.name
         try:
             # Counted beforehand, so that a start that takes the host down with it is on record at the next boot.
-            state.count_failure(release.name)
-            start(release, release.port, read_key(), settings)
+            _count_failure(host, release.name, state)
+            host.start(release, release.port, host.key())
         except SparkedgeError as error:
-            say(str(error))
-            make_room()
-            record("crash", release.name, str(error).splitlines()[0], diagnosis=str(error))
-            _report_giving_up(release.name, state, settings)
+            host.say(str(error))
+            host.record("crash", release.name, str(error).splitlines()[0], diagnosis=str(error))
+            _report_giving_up(host, release.name, state)
         else:
-            make_room()
-            state.count_failure(release.name, -1)
+            _count_failure(host, release.name, state, -1)
         finally:
             self._wishes.starting = ""
         del self._down_since[release.name]
 
 
-def _report_giving_up(name: str, state: State, settings: Settings) -> None:
-    if settings.has_given_up(state.failures[name]):
-        record(
-            "given_up",
-            name,
-            f"{name} is not restarted after {state.failures[name]} failures. Run site.yml to try again.",
-        )
+def _deployed(host: Host, state: State) -> dict[str, Release]:
+    """The current releases, less those that have made room for a group that is on trial."""
+    ids = state.current
+    for release in (host.release(engine.release) for engine in host.engines()):
+        if release.follows:
+            staying = releases_kept_with(release, state)
+            ids = [kept for kept in ids if kept in staying]
+    return {name: one for name, one in host.by_name(ids).items() if one.entry.enabled and not one.follows}
 
 
-def _fall_back(release: Release, state: State) -> None:
+def _count_failure(host: Host, name: str, state: State, step: int = 1) -> None:
+    state.failures[name] = state.failures.get(name, 0) + step
+    host.save(state)
+
+
+def _forgive(host: Host, name: str, state: State) -> None:
+    if state.failures.pop(name, 0):
+        host.save(state)
+
+
+def _report_giving_up(host: Host, name: str, state: State) -> None:
+    if host.settings.has_given_up(failures := state.failures[name]):
+        host.record("given_up", name, f"{name} is not restarted after {failures} failures. Run site.yml to try again.")
+
+
+def _fall_back(host: Host, release: Release, state: State) -> None:
     """A new release that uses up its restarts gives way to the one before it, which the next step starts."""
-    if release.group or not is_on_probation(release):
+    if release.group or not is_on_probation(host, release):
         return
     with suppress(SparkedgeError):  # With no sound way back, it stays down.
-        target = rollback_target(state, release.name)
-        earlier = by_name(target.releases)[release.name]
-        check_startable([earlier])
+        target = rollback_target(host, state, release.name)
+        earlier = host.by_name(target.releases)[release.name]
+        check_startable(host, [earlier])
         if not earlier.group:
-            make_room()
-            state.commit(target, {name: count for name, count in state.failures.items() if name != release.name})
-            record("rollback", release.name, f"{release.id} used up its restarts within an hour. {earlier.id} returns.")
+            state.advance(target, {name: count for name, count in state.failures.items() if name != release.name})
+            host.save(state)
+            said = f"{release.id} used up its restarts within an hour. {earlier.id} returns."
+            host.record("rollback", release.name, said)

@@ -2,35 +2,24 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
 
-from .._errors import DiskFull, SparkedgeError
-from .._files import read_document, write_document
-from .._guard.incidents import record
+from .._errors import SparkedgeError
 from .._model.planned import port_pair
-from .._paths import RUNTIME
-from .disk import make_room
-from .engine import FOLLOWING, IN_SERVICE, Engine, find_engine, known_engines, live_engines
+from .engine import FOLLOWING, IN_SERVICE, Engine
 from .hand_made import resume_hand_made, stop_hand_made
-from .key import key_digest, read_key, stage_key, staged_key, write_key
-from .lifecycle import retire, start, start_at_boot
-from .locks import locked
-from .pauses import find_pause
-from .progress import say, wait_until
-from .readiness import has_room
-from .release import Release, by_name, engine_of, load_release
-from .room import Awake, making_room
-from .settings import Settings, find_settings
-from .state import BEFORE_FILE, State, Target, find_state, load_state
-from .status import publish_status
+from .host import Host
+from .key import key_digest
+from .lifecycle import start_at_boot
+from .progress import wait_until
+from .release import Release, engine_of
+from .room import making_room
+from .state import State, Target
 from .way_back import begin_probation, check_startable
 
-REQUEST_FILE = RUNTIME / "switch-request.json"
-OUTCOME_FILE = RUNTIME / "switch-outcome.json"
 LATE_MEMORY_SECONDS = 60  # for that of an engine which has just stopped
 OVERLAP_SECONDS = 3  # longer than the edge remembers that a port was closed
 
@@ -76,122 +65,106 @@ def plan(
     return Plan(stops, starts, list(accumulate(map(growth, starts), initial=-freed)))
 
 
-def plan_for(releases: Iterable[Release], key: str) -> Plan:
-    state, settings = load_state(), find_settings()
-    target = [release for release in releases if release.entry.enabled and not find_pause(release.name)]
-    sound = [one for one in by_name(state.current).values() if one.entry.enabled]
-    sound = [one for one in sound if not (settings and settings.has_given_up(state.failures.get(one.name, 0)))]
+def plan_for(host: Host, releases: Iterable[Release], key: str) -> Plan:
+    state = host.state()
+    target = [release for release in releases if release.entry.enabled and not host.is_paused(release.name)]
+    sound = [one for one in map(host.release, state.current) if one.entry.enabled]
+    sound = [one for one in sound if not host.settings.has_given_up(state.failures.get(one.name, 0))]
     gated = {engine_of(one.id) for one in sound} & {engine_of(one.id) for one in target if one.entry.on_demand}
-    return plan(target, {engine: load_release(engine.release) for engine in live_engines()}, key_digest(key), gated)
+    running = {engine: host.release(engine.release) for engine in host.engines() if host.is_alive(engine)}
+    return plan(target, running, key_digest(key), gated)
 
 
-def run_requested_switch(settings: Settings) -> None:
-    request = read_document(REQUEST_FILE)
-    if request is None:
-        raise SparkedgeError("No switch has been requested. Run site.yml or rollback.yml.")
-    try:
-        with locked():
-            restored = find_state(BEFORE_FILE) if request.pop("undoes", False) else None
-            switch(Target(**request), settings, restored)
-    except (SparkedgeError, DiskFull) as error:
-        say(str(error))
-        write_document(OUTCOME_FILE, {"error": str(error)})
-    else:
-        write_document(OUTCOME_FILE, {"error": None})
-
-
-def switch(target: Target, settings: Settings, restored: State | None = None) -> None:
+def switch(host: Host, target: Target, key: str, restored: State | None = None) -> None:
     """The state and the key change last, so whatever cuts this off leaves the old deployment as the one to run.
 
     A switch that undoes another leaves the `restored` state, as if neither had happened.
     """
-    state, key, releases = load_state(), staged_key(), by_name(target.releases).values()
-    check_startable(release for release, _ in plan_for(releases, key).starts)
+    state, releases = host.state(), host.by_name(target.releases)
+    check_startable(host, (release for release, _ in plan_for(host, releases.values(), key).starts))
     try:
         if target.takes_over:
-            state.note_stopped_hand_made(target.takes_over)
+            state.stopped_hand_made = target.takes_over
+            host.save(state)
             start_at_boot()
             stop_hand_made(target.takes_over)
-        for step in _steps(releases, target.gapless, key, settings):
+        for step in _steps(host, releases.values(), target.gapless, key):
             step()
     except SparkedgeError as error:
-        ending = _go_back(state, target, settings)
-        record("rollback", ", ".join(by_name(target.releases)), f"{str(error).splitlines()[0]} {ending}")
+        ending = _go_back(host, state, target, key)
+        host.record("rollback", ", ".join(releases), f"{str(error).splitlines()[0]} {ending}")
         raise SparkedgeError(f"{error}\n{ending}") from error
-    make_room()
-    write_key(key)
-    stage_key(key)
-    if restored:
-        restored.save()
-    else:
-        begin_probation(state, target)
-        state.commit(target)
-    publish_status(settings)
+    host.save_key(key)
+    if not restored:
+        begin_probation(host, state, target)
+        state.advance(target)
+    host.save(restored or state)
 
 
-def restore_hand_made(state: State) -> bool:
+def restore_hand_made(host: Host, state: State) -> bool:
     """Start the hand-made engine again, if a take-over stopped it and did not finish."""
     resumed = bool(state.stopped_hand_made) and resume_hand_made(state.stopped_hand_made)
     if resumed:
-        state.note_stopped_hand_made("")
+        state.stopped_hand_made = ""
+        host.save(state)
     return resumed
 
 
-def _go_back(state: State, failed: Target, settings: Settings) -> str:
+def _go_back(host: Host, state: State, failed: Target, failed_key: str) -> str:
     current = state.current
-    if set(current) == set(failed.releases) and staged_key() == read_key():
+    if set(current) == set(failed.releases) and failed_key == host.key():
         return "There is no other deployment to return to."
-    say("returning to the last good deployment")
+    host.say("returning to the last good deployment")
     errors = []
-    for step in _steps(by_name(current).values(), failed.gapless, read_key(), settings):
+    for step in _steps(host, host.by_name(current).values(), failed.gapless, host.key()):
         try:
             step()
         except SparkedgeError as error:  # One model that does not come back keeps no other away.
             errors.append(str(error))
     if errors:
         return f"The last good deployment did not come back either: {errors[0]}"
-    if restore_hand_made(state):
+    if restore_hand_made(host, state):
         return "The hand-made engine was started again, without its restart policy."
     return f"The last good deployment is serving: {', '.join(current)}." if current else "Nothing served before."
 
 
-def _steps(
-    releases: Collection[Release], gapless: Sequence[str], key: str, settings: Settings
-) -> list[Callable[[], None]]:
-    steps = plan_for(releases, key)
-    dead = [engine for engine in known_engines() if not engine.is_alive()]
+def _steps(host: Host, releases: Collection[Release], gapless: Sequence[str], key: str) -> list[Callable[[], None]]:
+    steps = plan_for(host, releases, key)
+    dead = [engine for engine in host.engines() if not host.is_alive(engine)]
     sleepers = {release.name for release in releases if release.entry.on_demand}
     return [
-        *(partial(retire, engine, settings) for engine in (*dead, *steps.stops)),
-        *(partial(_replace, old, new, new.name in gapless, sleepers, key, settings) for new, old in steps.starts),
+        *(partial(host.retire, engine) for engine in (*dead, *steps.stops)),
+        *(partial(_replace, host, old, new, new.name in gapless, sleepers, key) for new, old in steps.starts),
     ]
 
 
 def _replace(
-    old: Engine | None, release: Release, is_gapless: bool, sleepers: Collection[str], key: str, settings: Settings
+    host: Host, old: Engine | None, release: Release, is_gapless: bool, sleepers: Collection[str], key: str
 ) -> None:
     is_wanted = bool(old) or not release.entry.on_demand
-    old = old and find_engine(old.instance)  # It may have made room for an earlier one.
+    # It may have made room for an earlier one.
+    old = next((one for one in host.engines() if old and one.instance == old.instance), None)
     if old and is_gapless:
-        _make_room(release, sleepers, settings)
-        wait_until(lambda: has_room(release, settings), min(LATE_MEMORY_SECONDS, settings.memory_wait_seconds))
-    if old and not (is_gapless and has_room(release, settings)):
-        retire(old, settings)
+        _make_room(host, release, sleepers)
+        patience = min(LATE_MEMORY_SECONDS, host.settings.memory_wait_seconds)
+        wait_until(lambda: host.has_room(release), patience, clock=host.clock)
+    if old and not (is_gapless and host.has_room(release)):
+        host.retire(old)
         old = None
-    _make_room(release, sleepers, settings)
+    _make_room(host, release, sleepers)
     port = next(port for port in port_pair(release.port) if not old or port != old.port)
-    engine = start(release, port, key, settings)
-    time.sleep(OVERLAP_SECONDS)  # before the old engine, or the next replica, closes its port
+    engine = host.start(release, port, key)
+    host.clock.sleep(OVERLAP_SECONDS)  # before the old engine, or the next replica, closes its port
     if old:
-        retire(old, settings)
+        host.retire(old)
     if not is_wanted:
-        retire(engine, settings)
+        host.retire(engine)
 
 
-def _make_room(release: Release, sleepers: Collection[str], settings: Settings) -> None:
+def _make_room(host: Host, release: Release, sleepers: Collection[str]) -> None:
     """Stop the on-demand engines that are in its way."""
-    running = {engine: load_release(engine.release) for engine in known_engines()}
-    awake = [Awake.of(*item) for item in running.items() if item[0].name in sleepers and item[0].name != release.name]
-    others = sum(one.budget_gib for one in running.values()) - sum(one.budget_gib for one in awake)
-    for one in making_room(release.budget_gib, settings.budgets_gib - others, awake):
-        retire(one.engine, settings)
+    running = host.engines()
+    awake = [host.use_of(one) for one in running if one.name in sleepers and one.name != release.name]
+    others = sum(host.release(one.release).budget_gib for one in running) - sum(one.budget_gib for one in awake)
+    for one in making_room(release.budget_gib, host.settings.budgets_gib - others, awake):
+        host.retire(one.engine)

@@ -19,10 +19,10 @@ from .._engine.engine import Engine, known_engines
 from .._engine.grades import find_grades
 from .._engine.key import read_key, staged_key
 from .._engine.measures import STARTUP_LINES, find_measure
+from .._engine.progress import OUTCOME_FILE
 from .._engine.release import RELEASES, Release, find_release
 from .._engine.settings import load_settings
 from .._engine.state import load_state
-from .._engine.switch import OUTCOME_FILE
 from .._engine.trace import STARTS
 from .._errors import SparkedgeError
 from .._files import read_document

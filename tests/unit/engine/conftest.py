@@ -1,6 +1,12 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, locks, release, state, way_back
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine import (
+    engine,
+    locks,
+    release,
+    state,
+    system_host,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.settings import Settings
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
 from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
@@ -15,7 +21,7 @@ def make_release(tmp_path, monkeypatch):
     monkeypatch.setattr(state, "STAGED_FILE", tmp_path / "staged.json")
     monkeypatch.setattr(engine, "ENGINES", tmp_path / "engines")
     monkeypatch.setattr(locks, "RUNTIME", tmp_path)
-    monkeypatch.setattr(way_back, "PROBATION_FILE", tmp_path / "probation.json")
+    monkeypatch.setattr(system_host, "PROBATION_FILE", tmp_path / "probation.json")
 
     def make(release_id, budget_gib=10.0, group=None, port=8000, **keys):
         (entry,) = resolve_models(

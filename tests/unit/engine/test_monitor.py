@@ -8,7 +8,7 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, monitor
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import Engine, find_engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
 
 
 class Detector:
@@ -68,7 +68,7 @@ def test_an_engine_that_a_switch_stops_meanwhile_is_no_incident(host, settings, 
 def test_an_engine_that_makes_way_is_ended_once_nothing_advances(
     host, make_release, settings, monkeypatch, sign, stage
 ):
-    State().commit(Target([make_release("chat-1", on_demand=True).id]))
+    State([make_release("chat-1", on_demand=True).id]).save()
     find_engine("chat-8000").move_to(engine.DRAINING)
     setattr(host, sign, True)
     watcher = monitor.Monitor()

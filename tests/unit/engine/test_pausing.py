@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy import pausing
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import pauses, readiness
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
 
 PARAMS = {"model": None, "notice": None, "wait": 0, "expected_gib": 0, "deadline": None}
 
@@ -21,7 +21,7 @@ def memory(make_release, settings, monkeypatch, tmp_path):
     monkeypatch.setattr(pauses, "PAUSES_FILE", tmp_path / "pauses.json")
     monkeypatch.setattr(pausing, "make_room", lambda: None)
     monkeypatch.setattr(pausing, "load_settings", lambda: replace(settings, memory_wait_seconds=300))
-    State().commit(Target([make_release("chat-1", budget_gib=96).id]))
+    State([make_release("chat-1", budget_gib=96).id]).save()
     return memory
 
 

@@ -32,7 +32,8 @@ def spark(make_release, monkeypatch, tmp_path):
     monkeypatch.setattr(Engine, "is_alive", lambda _: spark.is_alive)
     state = State()
     for release_id in ("chat-1", "chat-2"):
-        state.commit(Target([make_release(release_id).id]))
+        state.advance(Target([make_release(release_id).id]))
+        state.save()
     Engine("chat", 8000, "chat-2", "", SERVING).saved()
 
     def mend():

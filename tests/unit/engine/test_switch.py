@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 
 import pytest
@@ -16,6 +15,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target, load_state
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import Plan
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.system_host import SystemHost
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.way_back import (
     begin_probation,
     is_on_probation,
@@ -73,17 +73,17 @@ def test_a_rank_above_0_is_left_to_its_leader(make_release):
     assert plan([new], [serving(old, stage=FOLLOWING)], "key") == Plan([], [])
 
 
-def test_one_model_goes_back_and_the_others_stay(make_release):
+def test_one_model_goes_back_and_the_others_stay(make_release, settings):
     state = State()
     for releases in (["a-1", "b-1"], ["a-2", "b-1"], ["a-2", "b-2"]):
-        state.commit(Target([make_release(name, port=8000 + (name[0] == "b")).id for name in releases]))
-    assert rollback_target(load_state(), "a") == Target(["a-1", "b-2"], [], ["a-2"])
+        state.advance(Target([make_release(name, port=8000 + (name[0] == "b")).id for name in releases]))
+    assert rollback_target(SystemHost(settings), state, "a") == Target(["a-1", "b-2"], [], ["a-2"])
 
 
 def test_a_rollback_says_what_it_left_and_what_it_returned_to(make_release):
     state = State()
-    state.commit(Target([make_release("a-2", image="vllm:2").id, make_release("b-1").id, make_release("c-1").id]))
-    state.commit(Target([make_release("a-1").id, "b-1"]))
+    state.advance(Target([make_release("a-2", image="vllm:2").id, make_release("b-1").id, make_release("c-1").id]))
+    state.advance(Target([make_release("a-1").id, "b-1"]))
     assert list(describe_rollback(state)) == [
         "a left a-2 (org/model at c0ffee, on vllm:2).",
         "a returned to a-1 (org/model at c0ffee, on vllm:1).",
@@ -92,31 +92,27 @@ def test_a_rollback_says_what_it_left_and_what_it_returned_to(make_release):
     ]
 
 
-def test_the_first_deployment_has_nothing_to_roll_back_to(make_release):
+def test_the_first_deployment_has_nothing_to_roll_back_to(make_release, settings):
     state = State()
-    state.commit(Target([make_release("a-1").id]))
+    state.advance(Target([make_release("a-1").id]))
     with pytest.raises(SparkedgeError, match="no earlier release"):
-        rollback_target(state, "a")
+        rollback_target(SystemHost(settings), state, "a")
 
 
-def test_a_rollback_does_not_take_a_neighbours_port(make_release):
+def test_a_rollback_does_not_take_a_neighbours_port(make_release, settings):
     state = State()
     for ports in ({"a-1": 8000}, {"c-1": 8000}, {"c-1": 8000, "a-2": 8001}):
-        state.commit(Target([make_release(name, port=port).id for name, port in ports.items()]))
+        state.advance(Target([make_release(name, port=port).id for name, port in ports.items()]))
     with pytest.raises(SparkedgeError, match="c and a would both have port 8000"):
-        rollback_target(state, "a")
+        rollback_target(SystemHost(settings), state, "a")
 
 
-def test_only_a_new_release_is_on_probation_and_only_for_an_hour(make_release, monkeypatch):
-    old, new = make_release("a-1"), make_release("a-2")
-    begin_probation(State([old.id]), Target([new.id]))
-    assert (is_on_probation(old), is_on_probation(new)) == (False, True)
-    with monkeypatch.context() as later:
-        now = time.time()
-        later.setattr(time, "time", lambda: now + 3601)
-        assert not is_on_probation(new)
-    begin_probation(State([new.id]), Target([old.id], rejected=[new.id]))
-    assert not is_on_probation(old)
+def test_a_release_that_a_rollback_brings_back_is_not_on_probation(make_release, settings):
+    host, old, new = SystemHost(settings), make_release("a-1"), make_release("a-2")
+    begin_probation(host, State([old.id]), Target([new.id]))
+    assert (is_on_probation(host, old), is_on_probation(host, new)) == (False, True)
+    begin_probation(host, State([new.id]), Target([old.id], rejected=[new.id]))
+    assert not is_on_probation(host, old)
 
 
 @pytest.mark.parametrize("text", [None, "", "[]", '{"format": 1, "junk": 1}'])

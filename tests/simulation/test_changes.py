@@ -1,16 +1,19 @@
-"""Seeded walks of changes over simulated hosts. The product decides each step, and the promise is checked after it."""
+"""Seeded walks of changes over simulated hosts. The promise is checked after each step.
+
+The routes, the order of the Sparks, the switch and the supervisor are the product's. `World` imitates the plays.
+"""
 
 import random
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.ports import assign_ports
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import key_digest
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import engine_of
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.room import Awake, making_room
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import plan
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import plan_for, switch
 from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.change import Change, Contract, Expand, Switch
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
@@ -18,6 +21,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet i
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.history import History
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import port_pair
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.waking import WAKE_PORT
+from tests.simulation.spark import SETTINGS, SimulatedSpark, make_release
 
 WALKS, OPERATIONS = 2000, 6
 MODELS, ALIASES = ("a", "b", "c", "d"), ("default", "fast")
@@ -40,10 +44,6 @@ class Cut(Exception):
     """The controller dies, or a host reboots."""
 
 
-class StartFailed(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Model:
     name: str
@@ -52,11 +52,13 @@ class Model:
     port: int = None
     engine_names: tuple = None  # as release 0.1.0 started it
     on_demand: bool = False
-    follows, budget_gib = False, 1
 
     @property
     def id(self):
-        return f"{self.name}-{self.version}-{self.port}-{self.engine_names is None}+{self.aliases}{self.on_demand}"
+        return f"{self.name}-{self.version}.{self.port}.{self.engine_names is None}+{self.aliases}{self.on_demand}"
+
+    def release(self):
+        return make_release(self.id, self.port, on_demand=self.on_demand)
 
     def replica(self):
         names = None if self.engine_names is None else list(self.engine_names)
@@ -77,35 +79,31 @@ class Model:
         )
 
 
-@dataclass
-class Host:
-    current: list
-    key: str
-    history: History = field(default_factory=History)
-    engines: dict = field(default_factory=dict)  # Engine -> Model
+class Host(SimulatedSpark):
+    """It has room for its resident models and one that runs on demand, and for a second engine of each."""
 
-    def start(self, model, port, key):
-        assert port not in [engine.port for engine in self.engines], "its neighbour has that port"
-        self.engines[Engine(model.name, port, model.id, key, SERVING)] = model
+    def __init__(self, models):
+        super().__init__("key0")
+        self.models, self.history = {}, History()
+        self.deploy(*self.stage(models))
 
-    def boot(self):
-        self.engines = {}
-        for model in (model for model in self.current if not model.on_demand):
-            self.start(model, model.port, self.key)
+    @property
+    def current(self):
+        return [self.models[release] for release in self._state.current]
+
+    def stage(self, models):
+        self.models.update({model.id: model for model in models})
+        self.releases.update({model.id: model.release() for model in models if model.id not in self.releases})
+        self.settings = replace(SETTINGS, budgets_gib=1 + sum(not model.on_demand for model in models))
+        return [self.releases[model.id] for model in models]
 
     def wake(self, model):
-        """There is room for one on-demand engine."""
-        awake = [Awake(engine, 1, 0, 0, 0) for engine, one in self.engines.items() if self.sleeps(one.name)]
-        for leaving in making_room(1, 1, awake):
-            del self.engines[leaving.engine]
-        self.start(model, model.port, self.key)
-
-    def sleeps(self, name):
-        return any(model.on_demand for model in self.current if model.name == name)
-
-    def plan(self, models, key):
-        known = {engine_of(model.id) for model in self.current}
-        return plan(models, self.engines, key, known & {engine_of(model.id) for model in models if model.on_demand})
+        self.wishes.add(model.name)
+        for _ in range(4):
+            self.supervise(pause=60)
+            if model.name in [engine.name for engine in self.serving()]:
+                return
+        raise AssertionError(f"{model.name} does not wake")
 
 
 class World:
@@ -114,11 +112,9 @@ class World:
         first = [Model("a", ("default",), port=8000), Model("b", ("fast",), port=8001)]
         if self.dice.random() < 0.3:
             first = [replace(model, engine_names=model.aliases) for model in first]
-        self.hosts = {f"spark{n}": Host(first[: 2 - (n > 0)], "key0") for n in range(self.dice.randint(1, 3))}
-        for host in self.hosts.values():
-            host.boot()
+        self.hosts = {f"spark{n}": Host(first[: 2 - (n > 0)]) for n in range(self.dice.randint(1, 3))}
         self.known = {model.id: model for model in first}
-        self.routes, self.keys = self.survey().routes(), ["key0"]
+        self.routes, self.keys = self.survey().routes(), [key_digest("key0")]
         self.begun, self.gaps = [self.survey().owners()], set()
         self.whole, self.before_whole = self.survey().parts, None
 
@@ -132,7 +128,8 @@ class World:
         return Deployment(list(sparks), sparks)
 
     def running_keys(self):
-        return [key for host in self.hosts.values() for key in (host.key, *(one.key_digest for one in host.engines))]
+        engines = (engine for host in self.hosts.values() for engine in host.engines())
+        return [*(key_digest(host.key()) for host in self.hosts.values()), *(one.key_digest for one in engines)]
 
     def answers(self, name):
         """Whatever a client could get, since nginx may pick any engine that is up."""
@@ -141,7 +138,8 @@ class World:
             return {404}
         outcomes = set()
         for host, own in self.hosts.items():
-            for engine, model in own.engines.items():
+            for engine in own.serving():
+                model = own.models[engine.release]
                 if f"{host}:{engine.port}" in route.servers:
                     knows = model.engine_names is None or name in (model.name, *model.engine_names)
                     outcomes.add(401 if engine.key_digest not in self.keys else model.name if knows else 404)
@@ -160,7 +158,7 @@ class World:
 
     def wake_one(self):
         host = self.dice.choice(list(self.hosts.values()))
-        running = {engine.name for engine in host.engines}
+        running = {engine.name for engine in host.engines()}
         if asleep := [model for model in host.current if model.on_demand and model.name not in running]:
             host.wake(self.dice.choice(asleep))
 
@@ -173,14 +171,14 @@ class World:
             raise Cut
 
     def operate(self):
-        kind, key = self.dice.choice(KINDS), self.running_keys()[0]
+        kind, key = self.dice.choice(KINDS), self.hosts["spark0"].key()
         old, self.cut_chance = self.survey(), self.dice.choice([0, 0, 0.2])
         try:
             models = self.way_back(old) if kind == "rollback" else self.planned(self.edited(kind))
             gapless = self.dice.random() < 0.5
             key = f"key{self.dice.getrandbits(32)}" if kind == "key" else key
             interrupted = {
-                name: [new.name for new, _ in host.plan(models[name], key).starts if not gapless]
+                name: plan_for(host, host.stage(models[name]), key).interrupted(MODELS if gapless else ())
                 for name, host in self.hosts.items()
             }
             change = Change(old, self.survey(models), interrupted)
@@ -192,11 +190,11 @@ class World:
         self.begun += [old.owners(), change.new.owners()]
         self.gaps |= set(change.gaps())
         failing = self.dice.choice([*self.hosts, None, None, None])
-        before = {name: (host.current, host.key) for name, host in self.hosts.items()}
+        before = {name: (host.current, host.key()) for name, host in self.hosts.items()}
         try:
             try:
                 self.take(change.steps(), {name: (own, key) for name, own in models.items()}, gapless, history, failing)
-            except StartFailed:
+            except SparkedgeError:
                 self.gaps |= set(change.reversed().gaps()) if self.gaps else set()
                 switches = map(Switch, change.reversed().order())
                 self.take([*switches, Contract(old.routes())], before, gapless, history, None)
@@ -225,7 +223,10 @@ class World:
     def take(self, steps, targets, gapless, history, failing):
         for step in self.reorder(steps):
             if isinstance(step, Expand):
-                self.routes, self.keys = step.routes, [*self.running_keys(), *(key for _, key in targets.values())]
+                self.routes, self.keys = (
+                    step.routes,
+                    [*self.running_keys(), *(key_digest(key) for _, key in targets.values())],
+                )
             elif isinstance(step, Contract):
                 self.routes, self.keys = step.routes, self.running_keys()
             else:
@@ -235,34 +236,24 @@ class World:
             self.check()
 
     def switch(self, host, models, key, gapless, fails):
+        releases = host.stage(models)
+        known = {engine_of(model.id) for model in host.current}
+        new = [engine_of(release.id) for release in releases if engine_of(release.id) not in known]
+        host.spoilt = set(self.dice.sample(new, 1) if fails and new else ())
+        for engine in host.serving():
+            host.busy_until[engine.instance] = host.clock.now + self.dice.choice([0, 1])
+        host.observe = self.check
         try:
-            self.converge(host, models, key, gapless, fails)
-        except StartFailed:
-            self.converge(host, host.current, host.key, gapless, False)
-            raise
+            switch(host, Target([release.id for release in releases], list(MODELS) if gapless else []), key)
         except Cut:
-            host.boot()
+            host.observe = lambda: None
+            if self.dice.random() < 0.5:
+                host.reboot()
+            host.stage(host.current)
+            host.supervise()
             raise
-        host.current, host.key = models, key
-
-    def converge(self, host, models, key, gapless, fails):
-        steps = host.plan(models, key)
-        doomed = self.dice.choice(steps.starts) if fails and steps.starts else None
-        for engine in steps.stops:
-            del host.engines[engine]
-            self.check()
-        for model, old in steps.starts:
-            if old and not gapless:
-                del host.engines[old]
-                self.check()
-            if (model, old) == doomed:
-                raise StartFailed
-            host.start(
-                model, next(one for one in port_pair(model.port) if not (gapless and old) or one != old.port), key
-            )
-            self.check()
-            if old and gapless:
-                del host.engines[old]
+        finally:
+            host.observe, host.spoilt = lambda: None, set()
 
     def way_back(self, old):
         parts = old.history.way_back(old.parts)
