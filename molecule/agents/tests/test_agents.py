@@ -53,7 +53,7 @@ def test_an_agent_runs_a_tool_with_the_requests_that_clients_yml_imitates(sheets
     assert re.search("The tool said: .*42nd", said), said
 
     backends = json.loads(edge.check_output("cat /etc/nginx/sparkedge/*/site.json"))["backends"]
-    (engine,) = next(backend["servers"] for backend in backends if backend["name"] == "standin")
+    engine = next(backend["servers"][0] for backend in backends if backend["name"] == "standin")
     requests = json.loads(edge.check_output(f"curl --silent {engine}/standin/requests"))
     path, sent = next((path, body) for path, body in reversed(requests) if "42nd" in json.dumps(body))
     fullest = [shape for shape in SHAPES if shape.client == agent][-1]
