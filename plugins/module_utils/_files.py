@@ -63,7 +63,7 @@ def read_document(
     `migrations[n]` turns format n into format n + 1. The file itself stays as it is until it is next written.
     """
     try:
-        document = json.loads(path.read_text(encoding="utf-8"))
+        document = json.loads(path.read_bytes())
     except FileNotFoundError:
         return None
     except ValueError as error:

@@ -321,6 +321,9 @@ def test_a_damaged_or_foreign_file_is_no_backup(host, tmp_path):
         path.write_bytes(content)
         with pytest.raises(SparkedgeError, match=r"is damaged, or is not from backup\.yml"):
             read_backup(path)
+    for encoding in ("utf-8-sig", "utf-16"):  # as an editor or PowerShell saves it
+        path.write_text(text, encoding)
+        assert read_backup(path) == {"edge": Identity.of(host.layout)}
     path.write_text(json.dumps({**json.loads(text), "format": 2}))
     with pytest.raises(SparkedgeError, match=r"Upgrade sparkedge\.inference"):
         read_backup(path)
