@@ -16,10 +16,9 @@ def port(engine):
 @pytest.fixture
 def everything(spark, edge):
     """A function that lists what a run could disturb: files with their times, containers and nginx's workers."""
-    # Token counts are saved by timers, some time after a request.
-    files = (
-        "find /etc /opt /srv /var/lib/sparkedge* ! -type d ! -path '*/usage/*' -printf '%p %T@\\n' 2>/dev/null | sort"
-    )
+    # Token counts and copies are saved by timers, a little after what an earlier test has done.
+    later = "! -path '*/usage/*' ! -path '*/.copies/*'"
+    files = f"find /etc /opt /srv /var/lib/sparkedge* ! -type d {later} -printf '%p %T@\\n' 2>/dev/null | sort"
 
     def listing():
         return {

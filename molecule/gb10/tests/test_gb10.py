@@ -12,7 +12,7 @@ from lab.system import CHECKOUT, wait_for
 HERE = Path(__file__).parent
 INVENTORY = yaml.safe_load((HERE.parent / "inventory/hosts.yml").read_text())
 (QWEN,) = INVENTORY["spark"]["vars"]["spark_vllm_models"]
-SIX_USERS = {**QWEN, "concurrency": 6}
+LARGER = {**QWEN, "concurrency": 12}  # too large to start beside the example
 EMBEDDER = {**QWEN, "name": "embed", "profile": "qwen3-embedding-0.6b", "path": "/srv/models/qwen3-embedding-0.6b"}
 IMAGE = "mirror.lab.internal:5000/standin:ngc"
 
@@ -50,7 +50,7 @@ def example(play, spark):
 @pytest.fixture
 def two_engines(play, spark):
     if len(running(spark)) != 2:
-        play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER])
+        play("site.yml", spark_vllm_models=[LARGER, EMBEDDER])
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def failed_change(play, spark, client, two_engines, mark):
     """The output of a run that cannot change the embedder, and that leaves both engines serving."""
 
     def run(**changes):
-        before, models = running(spark), [SIX_USERS, {**EMBEDDER, "env": {"MARK": mark}, **changes}]
+        before, models = running(spark), [LARGER, {**EMBEDDER, "env": {"MARK": mark}, **changes}]
         output = play("site.yml", "--limit=spark", fails=True, spark_vllm_models=models).text
         assert running(spark) == before and both_answer(client)
         return output
@@ -91,7 +91,7 @@ def test_two_engines_start_on_a_full_page_cache_once_the_old_memory_is_back(exam
     """This GB10 reports a memory total, which must not make it a discrete GPU."""
     spark.check_output("gb10 set memory_mib=122570 && gb10 fill-page-cache")
     assert memory_gib(spark, "MemFree") == 2
-    play("site.yml", spark_vllm_models=[SIX_USERS, EMBEDDER], spark_vllm_gapless=False)
+    play("site.yml", spark_vllm_models=[LARGER, EMBEDDER])
     assert both_answer(client)
     assert document(spark, "/etc/sparkedge/engines.json")["unified_memory"]
     assert "embed: freeing the page cache" in spark.check_output("journalctl --unit sparkedge-switch")

@@ -6,7 +6,8 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._files import read_document, write_document
+from .._copies import read_kept, write_kept
+from .._files import as_document, read_document
 from .._paths import STATE
 
 LEDGER = STATE / "images.json"
@@ -14,7 +15,7 @@ LEDGER = STATE / "images.json"
 
 def pulled_images() -> dict[str, str]:
     """The name under which each image ID was pulled or built."""
-    return dict((read_document(LEDGER) or {}).get("pulled", {}))
+    return dict((read_kept(LEDGER, read_document) or {}).get("pulled", {}))
 
 
 @contextmanager
@@ -24,4 +25,4 @@ def editing_ledger() -> Iterator[dict[str, str]]:
         fcntl.flock(lock, fcntl.LOCK_EX)
         pulled = pulled_images()
         yield pulled
-        write_document(LEDGER, {"pulled": pulled})
+        write_kept(LEDGER, as_document({"pulled": pulled}))
