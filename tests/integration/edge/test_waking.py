@@ -11,7 +11,7 @@ import pytest
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine import pauses, room, wake_server
 from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
 from ansible_collections.sparkedge.inference.plugins.module_utils._model.waking import INSIST_HEADER
 from lab.system import free_port, wait_for
 from tests.integration.edge import rig
@@ -32,7 +32,7 @@ class Spark:
 @pytest.fixture
 def spark(host, make_release, settings, monkeypatch, tmp_path):  # noqa: F811
     spark = Spark(settings)
-    State().commit(Target([make_release("chat-1", on_demand=True, aliases=["default"]).id]))
+    State([make_release("chat-1", on_demand=True, aliases=["default"]).id]).save()
     monkeypatch.setattr(pauses, "PAUSES_FILE", tmp_path / "pauses.json")
     monkeypatch.setattr(room, "USES", tmp_path / "uses")
     for name, value in {
