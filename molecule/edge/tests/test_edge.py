@@ -123,8 +123,12 @@ def test_on_a_full_disk_a_budget_binds_and_a_change_stands(edges, play, configur
         edge.sh(f"cp -a /var/lib/sparkedge-edge /tmp/kept; mount -t tmpfs -o size=4m full {Path(COUNTS).parent}")
         edge.sh("cp -a /tmp/kept/. /var/lib/sparkedge-edge; rm -r /tmp/kept")
     try:
-        configure(edge_nginx_clients=clients)
+        configure(edge_nginx_clients=[{**clients[0], "tokens_per_day": 100}])
+        day = time.strftime("%F", time.gmtime())  # The stand-in counts nothing.
+        row = {"day": day, "client": "thrifty", "model": "chat", "requests": 1, "prompt_tokens": 7}
         for edge in edges:
+            edge.sh(f"mkdir -p {COUNTS}")
+            edge.write(f"{COUNTS}/{day}.0b.json", json.dumps({"format": 1, "day": day, "process": "0b", "rows": [row]}))
             edge.host.run("cat /dev/zero > /var/lib/sparkedge-edge/ballast")
         assert edges[0].chat(BOB["key"]) == 200
         assert "is full" in configure(edge_nginx_clients=clients, edge_nginx_max_body_mb=9).text
