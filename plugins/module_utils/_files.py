@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import json
 import os
 import tempfile
@@ -53,6 +54,10 @@ def as_document(document: Mapping[str, Any], version: int = 1) -> str:
 
 def write_document(path: Path, document: Mapping[str, Any], version: int = 1, mode: int = 0o644) -> None:
     write_atomic(path, as_document(document, version), mode)
+
+
+def checksum_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def read_document(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ._copies import read_kept, write_kept
-from ._files import as_document, read_document
+from ._files import as_document, checksum_of, read_document
 from ._paths import STATE
 
 INSTALLED_FILE = STATE / "installed.json"
@@ -23,10 +22,6 @@ def note_installed(paths: Iterable[Path], removed: Collection[Path] = ()) -> Non
 
 def spoilt_files() -> list[Path]:
     return [Path(name) for name, checksum in _load().items() if checksum_of(Path(name)) != checksum]
-
-
-def checksum_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 def _load() -> dict[str, str]:

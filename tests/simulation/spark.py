@@ -39,9 +39,9 @@ SETTINGS = Settings(
 )
 
 
-def make_release(release_id, port=8000, budget_gib=1, engine_names=None, **keys):
+def make_release(release_id, port=8000, budget_gib=1, **keys):
     entry, image = Entry(release_id.rpartition("-")[0], **keys), Image("", "", [])
-    return Release(release_id, entry, Weights("", {}, 1), image, "", port, {}, 1, budget_gib, None, engine_names)
+    return Release(release_id, entry, Weights("", {}, 1), image, "", port, {}, 1, budget_gib)
 
 
 class Clock:

@@ -13,11 +13,12 @@ from .._engine.release import Release, by_name
 from .._engine.state import load_state
 from .._engine.unit_hooks import GUARD_UNIT
 from .._errors import SparkedgeError
+from .._files import checksum_of
 from .._guard.service import ARMED
 from .._host.netplan import FILE as NETPLAN_FILE
 from .._host_files import restart_at_next_run
 from .._image.check import FINDINGS
-from .._installed import checksum_of, spoilt_files
+from .._installed import spoilt_files
 from .._paths import RUNTIME, STATE
 from .._run_lock import LOCK_FILE
 from .._systemd import is_running

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from .._files import write_document
+from .._files import checksum_of, write_document
 from . import authority
 from .certbot import Lineage
 from .layout import OPTIONS_NAME, RECORD_NAME, Layout, sound_document
@@ -29,7 +28,7 @@ def note(layout: Layout, others: Iterable[Path]) -> None:
         return
     paths = [*layout.entries, *folder.glob("[!.]*"), layout.keyring, layout.key, *others]
     known = {name: one for name, one in before.get("files", {}).items() if layout.generations not in Path(name).parents}
-    files = {name: one for name, one in {**known, **{str(path): _digest(path) for path in paths}}.items() if one}
+    files = {name: one for name, one in {**known, **{str(path): checksum_of(path) for path in paths}}.items() if one}
     records = {name: sound_document(folder / name) for name in (RECORD_NAME, OPTIONS_NAME)}
     document = {"generation": folder.name, "files": files, "records": records, "authority": own_authority(layout)}
     if document != before:
@@ -44,13 +43,9 @@ def own_authority(layout: Layout) -> str:
 
 def damaged_files(layout: Layout) -> list[Path]:
     if files := sound_document(layout.ledger).get("files"):
-        return [Path(name) for name, digest in files.items() if _digest(Path(name)) != digest]
+        return [Path(name) for name, digest in files.items() if checksum_of(Path(name)) != digest]
     # Earlier releases wrote neither a ledger nor a keyring.
     folder = layout.live_folder()
     records = [folder / name for name in (RECORD_NAME, OPTIONS_NAME)] if folder else []
     unread = [path for path in [*records, layout.memory] if path.exists() and not sound_document(path)]
     return [*unread, *([layout.ledger] if folder and layout.keyring.exists() else [])]
-
-
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""

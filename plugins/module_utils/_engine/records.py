@@ -21,7 +21,7 @@ from .engine import FOLLOWING, IN_SERVICE, known_engines, read_engine
 from .key import KEY_FILE, STAGED_KEY_FILE, read_key_file
 from .locks import locked
 from .pauses import PAUSES_FILE, read_pauses
-from .release import RELEASES, engine_of, find_release, read_release
+from .release import RELEASES, engine_of, find_release, is_lost, read_release
 from .settings import SETTINGS_FILE, read_settings
 from .state import (
     BEFORE_FILE,
@@ -30,7 +30,6 @@ from .state import (
     STATE_FILE,
     find_staged,
     find_state,
-    is_lost,
     load_history,
     read_history,
     read_state,

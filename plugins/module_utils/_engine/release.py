@@ -114,8 +114,15 @@ def model_of(release_id: str) -> str:
 
 
 def find_release(release_id: str) -> Release | None:
-    files = (folder / release_id / "release.json" for folder in (RELEASES, RELEASES / COPIES))
-    return next(filter(None, (read_sound(file, read_release) for file in files)), None)
+    return next(filter(None, (read_sound(file, read_release) for file in _record_files(release_id))), None)
+
+
+def is_lost(release_id: str) -> bool:
+    return not any(file.exists() for file in _record_files(release_id))
+
+
+def _record_files(release_id: str) -> list[Path]:
+    return [folder / release_id / "release.json" for folder in (RELEASES, RELEASES / COPIES)]
 
 
 def read_release(file: Path) -> Release | None:

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from .._copies import COPIES, read_kept, write_kept
+from .._copies import read_kept, write_kept
 from .._files import as_document, read_document
 from .._guard.incidents import record
 from .._model.history import History
 from .._paths import STATE
-from . import release as stored
 from .engine import FAILED, IN_SERVICE, known_engines
-from .release import by_name, engine_of, model_of
+from .release import by_name, engine_of, is_lost, model_of
 
 STATE_FILE = STATE / "state.json"
 STAGED_FILE = STATE / "staged.json"
@@ -84,11 +83,6 @@ def load_state() -> State:
         rejected=_present(state.rejected),
         history={name: _present(releases) for name, releases in state.history.items()},
     )
-
-
-def is_lost(release_id: str) -> bool:
-    folders = (stored.RELEASES, stored.RELEASES / COPIES)
-    return not any((folder / release_id / "release.json").exists() for folder in folders)
 
 
 def _present(release_ids: list[str]) -> list[str]:
