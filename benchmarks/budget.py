@@ -25,7 +25,7 @@ class Score(NamedTuple):
 
 
 def ours(case: dict[str, Any]) -> dict[str, Any]:
-    from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget import budget
+    from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import budget
 
     model = {key: case[key] for key in ("model_config", "checkpoint_gib", "vllm_version", "vllm_args")}
     host = {"total_gib": case["total_gib"] or GB10_GIB, "enforce": False}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import crossplane
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.upstreams import check
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.upstreams import check
 
 SIZES = (1_000, 10_000)
 ROUNDS = 2

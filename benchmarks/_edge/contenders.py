@@ -15,8 +15,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import render, variables, workers
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import render, variables, workers
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE
 from lab.system import free_port, wait_for
 

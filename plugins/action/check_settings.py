@@ -7,10 +7,10 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._errors import SparkedgeError
+from ..module_utils._shared.errors import SparkedgeError
 from ..plugin_utils._output import Result, said_once
-from ..plugin_utils._profiles import read_entries
-from ..plugin_utils._variables import check_groups, check_nodes, options_of, unknown_variables
+from ..plugin_utils._settings.profiles import read_entries
+from ..plugin_utils._settings.variables import check_groups, check_nodes, options_of, unknown_variables
 
 OPTIONS = {
     "groups": {"type": "bool", "default": True},

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._edge.backup import as_backup, read_backup
-from ..module_utils._edge.identity import Identity
-from ..module_utils._errors import SparkedgeError
+from ..module_utils._edge.identity.backup import as_backup, read_backup
+from ..module_utils._edge.identity.identity import Identity
+from ..module_utils._shared.errors import SparkedgeError
 from ..plugin_utils._output import Result, said_once, show
 from ..plugin_utils._private import place, save
 

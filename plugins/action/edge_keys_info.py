@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible.plugins.action.normal import ActionModule as Normal
 
-from ..module_utils._errors import SparkedgeError
+from ..module_utils._shared.errors import SparkedgeError
 from ..plugin_utils._output import Result
 from ..plugin_utils._private import place, save
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..plugin_utils._actions import ModuleAction
 from ..plugin_utils._output import Result
-from ..plugin_utils._variables import unknown_variables
+from ..plugin_utils._settings.variables import unknown_variables
 
 
 class ActionModule(ModuleAction):

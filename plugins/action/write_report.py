@@ -13,8 +13,8 @@ import yaml
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ..module_utils._files import write_atomic
 from ..module_utils._report.document import Host, join_report
+from ..module_utils._shared.files import write_atomic
 from ..plugin_utils._output import Result, said_once, show
 
 OPTIONS = {"registered": {"type": "str", "required": True}, "dest": {"type": "path", "required": True}}

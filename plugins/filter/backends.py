@@ -33,8 +33,8 @@ _value:
 
 from typing import Any
 
-from ..module_utils._model.fleet import Deployment
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.model.fleet import Deployment
+from ..module_utils._shared.model.wire import Wire
 
 
 def _backends(reports: Wire) -> list[Wire]:

@@ -47,10 +47,10 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._budget.pool import Pool
-from ..module_utils._errors import SparkedgeError
-from ..plugin_utils._profile_verdicts import survey
-from ..plugin_utils._profiles import load_profiles
+from ..module_utils._shared.budget.pool import Pool
+from ..module_utils._shared.errors import SparkedgeError
+from ..plugin_utils._settings.profile_verdicts import survey
+from ..plugin_utils._settings.profiles import load_profiles
 
 
 def _profile_verdicts(pool: Mapping[str, Any], profile_dirs: object = None) -> dict[str, Any]:

@@ -53,9 +53,9 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils._errors import SparkedgeError
-from ..module_utils._model.wire import Wire
-from ..plugin_utils._profiles import read_entries
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.model.wire import Wire
+from ..plugin_utils._settings.profiles import read_entries
 
 
 def _resolve_models(entries: object, profile_dirs: object = None) -> list[Wire]:

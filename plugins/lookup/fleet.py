@@ -40,7 +40,7 @@ from typing import Any
 
 from ansible.plugins.lookup import LookupBase
 
-from ..module_utils._errors import SparkedgeError
+from ..module_utils._shared.errors import SparkedgeError
 from ..plugin_utils._output import Refusal
 from ..plugin_utils._run import Variables
 from ..plugin_utils._views import AllViews

@@ -51,11 +51,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._coerce import as_list, as_text
-from ..module_utils._edge.handover import sheets
-from ..module_utils._edge.identity import Identity
-from ..module_utils._edge.layout import Layout
-from ..module_utils._module import finish
+from ..module_utils._edge.clients.handover import sheets
+from ..module_utils._edge.identity.identity import Identity
+from ..module_utils._edge.site.layout import Layout
+from ..module_utils._shared.coerce import as_list, as_text
+from ..module_utils._shared.module import finish
 
 
 def run(module: Any) -> dict[str, Any]:

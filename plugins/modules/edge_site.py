@@ -158,14 +158,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._edge.identity import Identity
-from ..module_utils._edge.inheritance import Peers
-from ..module_utils._edge.layout import Layout
+from ..module_utils._edge.converge import converge
+from ..module_utils._edge.identity.identity import Identity
+from ..module_utils._edge.identity.inheritance import Peers
 from ..module_utils._edge.restore import restore
-from ..module_utils._edge.site import converge
+from ..module_utils._edge.site.layout import Layout
+from ..module_utils._edge.site.variables import unknown_keys
 from ..module_utils._edge.teardown import teardown
-from ..module_utils._edge.variables import unknown_keys
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
 
 
 def run(module: Any) -> dict[str, Any]:

@@ -73,9 +73,9 @@ status:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._edge.layout import Layout
+from ..module_utils._edge.site.layout import Layout
 from ..module_utils._edge.status import status
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
 
 
 def main() -> None:

@@ -71,9 +71,9 @@ tallies:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._edge.layout import Layout
-from ..module_utils._edge.usage import report
-from ..module_utils._module import finish
+from ..module_utils._edge.site.layout import Layout
+from ..module_utils._edge.usage.usage import report
+from ..module_utils._shared.module import finish
 
 
 def main() -> None:

@@ -82,10 +82,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._clients.survey import read_edge, survey
-from ..module_utils._edge.layout import Layout
-from ..module_utils._model.wire import Wire
-from ..module_utils._module import finish
+from ..module_utils._edge.clients.survey import read_edge, survey
+from ..module_utils._edge.site.layout import Layout
+from ..module_utils._shared.model.wire import Wire
+from ..module_utils._shared.module import finish
 
 
 def run(module: Any) -> Wire:

@@ -72,9 +72,9 @@ download_gib:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import finish
-from ..module_utils._weights.info import model_info
-from ..module_utils._weights.source import ARGUMENT_SPEC
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.weights.info import model_info
+from ..module_utils._spark.weights.source import ARGUMENT_SPEC
 
 
 def main() -> None:

@@ -93,10 +93,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import finish
-from ..module_utils._weights.cache import RepoCache
-from ..module_utils._weights.share import Share
-from ..module_utils._weights.source import DEFAULT_CACHE, parse_cache_dir, parse_source
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.weights.cache import RepoCache
+from ..module_utils._spark.weights.share import Share
+from ..module_utils._spark.weights.source import DEFAULT_CACHE, parse_cache_dir, parse_source
 
 
 def run(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:

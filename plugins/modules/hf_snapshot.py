@@ -115,10 +115,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._model.references import TOKENIZER
-from ..module_utils._module import finish
-from ..module_utils._weights.snapshot import Options, check_folder, ensure_snapshot
-from ..module_utils._weights.source import ARGUMENT_SPEC, local_folder, parse_cache_dir, parse_source
+from ..module_utils._shared.model.references import TOKENIZER
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.weights.snapshot import Options, check_folder, ensure_snapshot
+from ..module_utils._spark.weights.source import ARGUMENT_SPEC, local_folder, parse_cache_dir, parse_source
 
 OPTIONS = {
     "python": {"type": "path"},

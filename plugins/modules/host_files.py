@@ -96,13 +96,13 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._engine import main as engine_main
-from ..module_utils._guard import main as guard_main
-from ..module_utils._guard import report as guard_report
-from ..module_utils._host_files import File, Unit, ensure_files
-from ..module_utils._model.wire import Wire
-from ..module_utils._module import finish
-from ..module_utils._program import build_program
+from ..module_utils._shared.model.wire import Wire
+from ..module_utils._shared.module import finish
+from ..module_utils._shared.program import build_program
+from ..module_utils._spark.agent import main as engine_main
+from ..module_utils._spark.deploy.host_files import File, Unit, ensure_files
+from ..module_utils._spark.guard import main as guard_main
+from ..module_utils._spark.guard import report as guard_report
 
 PROGRAMS = {"guard": guard_main, "guard_report": guard_report, "sparkedge": engine_main}
 

@@ -49,8 +49,8 @@ names:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import finish
 from ..module_utils._report.findings import describe_host
+from ..module_utils._shared.module import finish
 
 
 def main() -> None:

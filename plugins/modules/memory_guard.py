@@ -45,8 +45,8 @@ paths:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.guard import install_guard
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.guard import install_guard
 
 
 def main() -> None:

@@ -40,8 +40,8 @@ pictures:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import finish
-from ..module_utils._watch.gallery import draw_records
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.tools.watch.gallery import draw_records
 
 
 def main() -> None:

@@ -132,8 +132,8 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import finish
-from ..module_utils._nginx.upstreams import check
+from ..module_utils._edge.reader.upstreams import check
+from ..module_utils._shared.module import finish
 
 
 def main() -> None:

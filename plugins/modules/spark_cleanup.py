@@ -55,8 +55,8 @@ removed:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.cleanup import clean_up
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.cleanup import clean_up
 
 
 def main() -> None:

@@ -108,8 +108,8 @@ env:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._host.netplan import ensure_fabric
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.host.netplan import ensure_fabric
 
 
 def main() -> None:

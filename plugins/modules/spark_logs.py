@@ -47,8 +47,8 @@ report:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.logs import read_logs
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.logs import read_logs
 
 
 def main() -> None:

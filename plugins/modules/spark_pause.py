@@ -70,8 +70,8 @@ progress:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.pausing import set_state
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.pausing import set_state
 
 
 def main() -> None:

@@ -169,9 +169,9 @@ progress:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.options import DEPLOYMENT_OPTIONS
-from ..module_utils._deploy.preflight import foresee, preflight
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.options import DEPLOYMENT_OPTIONS
+from ..module_utils._spark.deploy.preflight import foresee, preflight
 
 
 def main() -> None:

@@ -59,8 +59,8 @@ answers:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.proof import prove
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.proof import prove
 
 
 def main() -> None:

@@ -105,9 +105,9 @@ outlook:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.options import DEPLOYMENT_OPTIONS
-from ..module_utils._deploy.stage import stage
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.options import DEPLOYMENT_OPTIONS
+from ..module_utils._spark.deploy.stage import stage
 
 
 def main() -> None:

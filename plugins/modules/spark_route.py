@@ -48,8 +48,8 @@ source:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.routes import find_route
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.routes import find_route
 
 
 def main() -> None:

@@ -152,8 +152,8 @@ key_digest:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.report import describe
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.report import describe
 
 
 def main() -> None:

@@ -81,8 +81,8 @@ progress:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._deploy.requests import request_switch
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.deploy.requests import request_switch
 
 
 def main() -> None:

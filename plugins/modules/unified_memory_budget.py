@@ -206,8 +206,18 @@ models:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._budget.budget import budget
-from ..module_utils._module import finish
+from ..module_utils._shared.budget.budget import budget
+from ..module_utils._shared.coerce import as_text
+from ..module_utils._shared.model.wire import Wire
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.weights.info import model_info
+
+
+def with_its_folder(model: Wire) -> Wire:
+    given = {key: value for key, value in model.items() if value not in (None, "")}
+    if "path" not in given or {"model_config", "checkpoint_gib"} <= given.keys() or given.get("enabled") is False:
+        return given
+    return {**model_info(path=as_text(given["path"], "A model's path")), **given}
 
 
 def main() -> None:
@@ -225,7 +235,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: budget(module.params))
+    finish(module, lambda: budget({**module.params, "models": map(with_its_folder, module.params["models"])}))
 
 
 if __name__ == "__main__":

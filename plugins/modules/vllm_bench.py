@@ -115,8 +115,8 @@ rejoin:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._bench.measure import benchmark
-from ..module_utils._module import finish
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.tools.bench.measure import benchmark
 
 
 def main() -> None:

@@ -137,10 +137,10 @@ import math
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._image.prepare import prepare_image
-from ..module_utils._model.entry import Mods, Mount
-from ..module_utils._model.wire import Wire, build
-from ..module_utils._module import finish
+from ..module_utils._shared.model.entry import Mods, Mount
+from ..module_utils._shared.model.wire import Wire, build
+from ..module_utils._shared.module import finish
+from ..module_utils._spark.image.prepare import prepare_image
 
 
 def prepare(params: Wire, check_mode: bool) -> Wire:

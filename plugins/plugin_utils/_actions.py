@@ -7,7 +7,7 @@ import gc
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action.normal import ActionModule
 
-from ..module_utils._run_lock import VARIABLE
+from ..module_utils._shared.run_lock import VARIABLE
 
 # Ansible loads an action before it forks a worker, and a lookup after. Without this, each task would compile the views.
 from . import _views  # noqa: F401

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.model.wire import Wire
 from ._rollout import Rollout
 
 

@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._budget.geometry import unmeasured, with_geometry
-from ..module_utils._budget.pool import Pool
-from ..module_utils._budget.report import wrap
-from ..module_utils._model.entry import Entry
-from ..module_utils._model.wire import Wire
-from ._profile_verdicts import survey
-from ._profiles import load_profiles
+from ..module_utils._shared.budget.geometry import unmeasured, with_geometry
+from ..module_utils._shared.budget.pool import Pool
+from ..module_utils._shared.budget.report import wrap
+from ..module_utils._shared.model.entry import Entry
+from ..module_utils._shared.model.wire import Wire
 from ._run import Views
+from ._settings.profile_verdicts import survey
+from ._settings.profiles import load_profiles
 
 GB10_TOTAL_GIB = 121.7
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ..module_utils._errors import SparkedgeError
-from ..module_utils._files import write_atomic
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.files import write_atomic
 
 FOLDER = "sparkedge-private"
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..module_utils._errors import SparkedgeError
-from ..module_utils._model.change import Change, Switch
-from ..module_utils._model.fleet import Replica, Spark
-from ..module_utils._model.history import History, Record
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.model.change import Change, Switch
+from ..module_utils._shared.model.fleet import Replica, Spark
+from ..module_utils._shared.model.history import History, Record
+from ..module_utils._shared.model.wire import Wire
 from ._survey import Survey
 
 NOBODY = "!all"  # as a play's hosts

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..module_utils._errors import SparkedgeError
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.model.wire import Wire
 
 Variables = Callable[[str], Any]  # a variable's value, or None where it is not set
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
-from ..module_utils._model.fleet import Deployment
-from ..module_utils._model.history import Record
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.model.fleet import Deployment
+from ..module_utils._shared.model.history import Record
+from ..module_utils._shared.model.wire import Wire
 from ._run import Views
 
 

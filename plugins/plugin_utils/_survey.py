@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import fields
 
-from ..module_utils._coerce import suggest
-from ..module_utils._errors import SparkedgeError
-from ..module_utils._model.fleet import Deployment, Spark
-from ..module_utils._model.wire import Wire
+from ..module_utils._shared.coerce import suggest
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.model.fleet import Deployment, Spark
+from ..module_utils._shared.model.wire import Wire
 from ._run import Views
 from ._runs import describe
 

@@ -3,24 +3,24 @@
 from copy import deepcopy
 from dataclasses import replace
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import Image, Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import (
     DRAINING,
     FAILED,
     SERVING,
     Engine,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.host import Host
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import key_digest
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Release, engine_of
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.room import Awake
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.settings import Settings
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.supervisor import Supervisor
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import switch
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.wake_server import Wishes
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.host import Host
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.key import key_digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import Release, engine_of
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.room import Awake
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.settings import Settings
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State, Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.supervisor import Supervisor
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.switch import switch
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.wake_server import Wishes
 
 START_SECONDS = 20
 SETTINGS = Settings(

@@ -9,18 +9,23 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.ports import assign_ports
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import key_digest
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import engine_of
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import Target
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import plan_for, switch
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.change import Change, Contract, Expand, Switch
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment, Replica, Spark
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.history import History
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import port_pair
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.waking import WAKE_PORT
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.change import (
+    Change,
+    Contract,
+    Expand,
+    Switch,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment, Replica, Spark
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.history import History
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import port_pair
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.waking import WAKE_PORT
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.key import key_digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import engine_of
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import Target
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.switch import plan_for, switch
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.ports import assign_ports
 from tests.simulation.spark import SETTINGS, SimulatedSpark, make_release
 
 WALKS, OPERATIONS = 2000, 6

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.simulation.spark import SETTINGS, SimulatedSpark, make_release
 
 OLD, NEW = make_release("chat-1", budget_gib=40), make_release("chat-2", budget_gib=40)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._files import read_document, write_document
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.files import read_document, write_document
 
 MIGRATIONS = {
     1: lambda document: {"ports": [document["port"]]},

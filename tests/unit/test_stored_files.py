@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout, Memory, Record
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.layout import Layout, Memory, Record
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.files import read_document
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import (
     engine,
     grades,
     key,
@@ -23,13 +24,12 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._engine import
     settings,
     state,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._files import read_document
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import registered
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import ledger
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.workloads import registered
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import ledger
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.trace import from_document
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.cache import RepoCache
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.manifest import Manifest
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import Tally
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.trace import from_document
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache import RepoCache
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import Manifest
 
 HERE = Path(__file__).parent
 since_0_2_0 = pytest.mark.parametrize("left", ["release_0_2_0"], indirect=True)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._clients.shapes import SHAPES
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients.shapes import SHAPES
 from lab import agents, hosts
 from lab.topology import LAPTOP, PUBLIC, host_named
 

@@ -11,8 +11,8 @@ from tests.simulation.spark import SimulatedSpark, make_release
 ON_THE_SPARK = """
 import contextlib, json, sys
 sys.path.insert(0, "/opt/sparkedge/bin/sparkedge")
-from sparkedge._engine.settings import load_settings
-from sparkedge._engine.system_host import SystemHost
+from sparkedge._spark.agent.settings import load_settings
+from sparkedge._spark.agent.system_host import SystemHost
 
 host = SystemHost(load_settings())
 fault = host.release(host.state().current[0]).compile_cache / "standin-fault"

@@ -6,10 +6,11 @@ import re
 import shutil
 from pathlib import Path
 
-from .._process import attempt
-from . import certbot, nginx
-from .plan import Survey, refuse
-from .settings import Acme
+from .._shared.process import attempt
+from .site import nginx
+from .site.plan import Survey, refuse
+from .site.settings import Acme
+from .tls import certbot
 
 OLDEST_NGINX = (1, 20)
 OS_RELEASE = Path("/etc/os-release")

@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from .._errors import SparkedgeError
-from . import keys, usage
-from .identity import Identity, keyring_file
-from .inheritance import Peers, own_keyring, restored_authority
-from .keys import Keyring
-from .layout import Layout, Record
-from .site import converge
-from .transaction import File, locked, put, read
+from .._shared.errors import SparkedgeError
+from .converge import converge
+from .identity import keys
+from .identity.identity import Identity, keyring_file
+from .identity.inheritance import Peers, own_keyring, restored_authority
+from .identity.keys import Keyring
+from .site.layout import Layout, Record
+from .site.transaction import File, locked, put, read
+from .usage import usage
 
 
 def restore(layout: Layout, peers: Peers, router: str, check_mode: bool) -> dict[str, Any]:

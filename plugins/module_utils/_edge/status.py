@@ -5,12 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from .._errors import SparkedgeError
-from . import authority, certbot, ledger, probe, timers, usage
-from .certificates import describe, is_usable, pem
-from .identity import fingerprint
-from .inheritance import own_keyring
-from .layout import Layout, Memory, Record
+from .._shared.errors import SparkedgeError
+from .identity import ledger
+from .identity.identity import fingerprint
+from .identity.inheritance import own_keyring
+from .site import probe, timers
+from .site.certificates import describe, is_usable, pem
+from .site.layout import Layout, Memory, Record
+from .tls import authority, certbot
+from .usage import usage
 
 
 def status(layout: Layout) -> dict[str, Any]:

@@ -7,17 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._errors import SparkedgeError
-from .._nginx.tree import load
-from .certbot import Lineage
-from .identity import keyring_file
-from .inheritance import own_keyring
-from .layout import Layout, Memory, Record
-from .neighbours import is_used_by_others, strays
-from .nginx import Nginx
-from .site import how_to_restore
-from .timers import TIMERS
-from .transaction import Change, commit, locked, put, read
+from .._shared.errors import SparkedgeError
+from .converge import how_to_restore
+from .identity.identity import keyring_file
+from .identity.inheritance import own_keyring
+from .reader.tree import load
+from .site.layout import Layout, Memory, Record
+from .site.neighbours import is_used_by_others, strays
+from .site.nginx import Nginx
+from .site.timers import TIMERS
+from .site.transaction import Change, commit, locked, put, read
+from .tls.certbot import Lineage
 from .upkeep import metric_files
 
 

@@ -5,16 +5,18 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from .._errors import SparkedgeError
-from .._metrics import gauge
-from .._nginx.tree import load
+from .._shared.errors import SparkedgeError
+from .._shared.metrics import gauge
 from .._usage.totals import TOKEN_KINDS
-from . import authority, probe, usage
-from .certificates import describe
-from .layout import Layout, Record
-from .nginx import Nginx
-from .settings import LOCAL, Options
-from .transaction import File, locked, put
+from .reader.tree import load
+from .site import probe
+from .site.certificates import describe
+from .site.layout import Layout, Record
+from .site.nginx import Nginx
+from .site.settings import LOCAL, Options
+from .site.transaction import File, locked, put
+from .tls import authority
+from .usage import usage
 
 CERTIFICATE_METRICS = "sparkedge-edge-certificate.prom"
 USAGE_METRICS = "sparkedge-edge-usage.prom"

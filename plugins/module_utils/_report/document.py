@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .._model.wire import Wire
+from .._shared.model.wire import Wire
 from .masking import in_every_text, mask_identity, mask_secrets
 
 FORMAT = 1

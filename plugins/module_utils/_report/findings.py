@@ -12,28 +12,28 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from .._edge.layout import Layout, Record
-from .._edge.render import ERROR_LOG
+from .._edge.site.layout import Layout, Record
+from .._edge.site.render import ERROR_LOG
 from .._edge.status import status
-from .._engine.engine import Engine, known_engines
-from .._engine.grades import find_grades
-from .._engine.key import read_key, staged_key
-from .._engine.measures import STARTUP_LINES, find_measure
-from .._engine.progress import OUTCOME_FILE
-from .._engine.release import RELEASES, Release, find_release
-from .._engine.settings import load_settings
-from .._engine.state import load_state
-from .._engine.trace import STARTS
-from .._errors import SparkedgeError
-from .._files import read_document
-from .._guard.incidents import read_incidents
-from .._host.faults import hardware_faults
-from .._host.gpu import ask_driver
-from .._meminfo import read_meminfo
-from .._model.wire import Wire
-from .._paths import CONFIG
-from .._process import attempt
-from .._systemd import journal
+from .._shared.errors import SparkedgeError
+from .._shared.files import read_document
+from .._shared.meminfo import read_meminfo
+from .._shared.model.wire import Wire
+from .._shared.paths import CONFIG
+from .._shared.process import attempt
+from .._shared.systemd import journal
+from .._spark.agent.engine import Engine, known_engines
+from .._spark.agent.grades import find_grades
+from .._spark.agent.key import read_key, staged_key
+from .._spark.agent.measures import STARTUP_LINES, find_measure
+from .._spark.agent.progress import OUTCOME_FILE
+from .._spark.agent.release import RELEASES, Release, find_release
+from .._spark.agent.settings import load_settings
+from .._spark.agent.state import load_state
+from .._spark.agent.trace import STARTS
+from .._spark.guard.incidents import read_incidents
+from .._spark.host.faults import hardware_faults
+from .._spark.host.gpu import ask_driver
 from .masking import SECRET_NAME, in_every_text, mask_secrets
 
 LOG_LINES = 200

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._errors import SparkedgeError
+from .._shared.errors import SparkedgeError
 
 ROUTE = "/v1/sparkedge/usage"
 # The edge sets it to "MODEL CLIENT", and leaves it out for its own test requests, which it knows by the second.

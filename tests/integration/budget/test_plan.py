@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._meminfo import read_meminfo
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.meminfo import read_meminfo
 from tests.unit.budget.support import LLAMA
 
 ROOT = Path(__file__).resolve().parents[3]

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import tomllib
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._clients import trial
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import TASKS
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients import trial
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Endpoint
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import TASKS
 
 KEY = "sk-canary"
 ANSWERS = {

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import probe
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import probe
 from tests.integration.edge.pebble import Authorities
 from tests.integration.edge.rig import Engine, Host
 

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import converge
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.converge import converge
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.layout import Layout
 from lab.system import free_port, wait_for
 from tests.integration.nginx.conftest import JS_ENGINE, JS_MODULE
 

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import certbot
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import certbot
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from lab.system import free_port, wait_for
 from tests.integration.edge.rig import DOMAIN
 

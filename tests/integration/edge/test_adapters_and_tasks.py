@@ -8,12 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.adapters import ask_adapters
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._form import encode
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import RERANK, TRANSCRIBE
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.form import encode
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Endpoint
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import RERANK, TRANSCRIBE
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.adapters import ask_adapters
 from tests.integration.edge.rig import ENGINE_KEY
 
 ALL, BASE, SQL = (f"sk-{name}-0123456789abcdef" for name in ("all", "base", "sql"))

@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import authority
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.handover import sheets
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients.handover import sheets
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import authority
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from lab import agents
 
 

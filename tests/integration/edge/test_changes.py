@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import network
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.nginx import Nginx
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import network
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.nginx import Nginx
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from lab.system import free_port, wait_for
 from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, make_certificate
 

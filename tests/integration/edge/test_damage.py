@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity import Identity
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Record
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.identity import Identity
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.layout import Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, Row, Tally, today
 from lab.system import free_port
 from tests.damage import DAMAGES, EDGE, ELSEWHERE, REMADE, RESTORED, SET_ASIDE

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import network
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import network
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 
 PUBLIC = "203.0.113.5"  # Check mode sends nothing to it.
 KEYS = [

@@ -8,16 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils import _files
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import authority, usage
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.backup import as_backup, read_backup
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity import Identity
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.inheritance import Peers
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Record
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.backup import as_backup, read_backup
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.identity import Identity
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.inheritance import Peers
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.restore import restore
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.layout import Record
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import authority
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import usage
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared import files
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import Row, Tally, today
 from tests.integration.edge.rig import ENGINE_KEY, ROUTER, Host
 
@@ -331,7 +332,7 @@ def test_a_damaged_or_foreign_file_is_no_backup(host, tmp_path):
 
 def test_a_key_is_revoked_while_the_stores_disk_is_full(host, monkeypatch):
     host.converge(clients=[BOB, EVE])
-    key, write = keys_of(host)["eve"], _files._replace
+    key, write = keys_of(host)["eve"], files._replace
 
     def write_elsewhere(path, *rest):
         if path.is_relative_to(host.layout.state):
@@ -339,7 +340,7 @@ def test_a_key_is_revoked_while_the_stores_disk_is_full(host, monkeypatch):
         write(path, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_files, "_replace", write_elsewhere)
+        patch.setattr(files, "_replace", write_elsewhere)
         assert "is full" in str(host.converge(keys_only=True, clients=[BOB])["warnings"])
     assert answers(host, key) == [401] and status(host.layout)["problems"]
     host.converge(clients=[BOB, EVE])

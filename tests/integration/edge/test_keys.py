@@ -8,8 +8,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.handover import sheets
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients.handover import sheets
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from lab.system import free_port, wait_for
 from tests.integration.edge.rig import CHAT, DOMAIN, ENGINE_KEY
 

@@ -8,10 +8,11 @@ import time
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import authority, network
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.certificates import describe
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import network
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.certificates import describe
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import authority
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from lab.system import free_port
 from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, Host
 

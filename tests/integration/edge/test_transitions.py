@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.integration.edge.rig import ENGINE_KEY
 
 NEW_KEY, THIRD_KEY = "sk-new-$0123456789abcdef", "sk-third-0123456789abcdef"

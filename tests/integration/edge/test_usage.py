@@ -13,8 +13,8 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage import report
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage.usage import report
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.ledger import SETTLE_SECONDS
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE, Meter
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, today

@@ -9,10 +9,10 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import pauses, room, wake_server
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.waking import INSIST_HEADER
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.waking import INSIST_HEADER
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import pauses, room, wake_server
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import SERVING, Engine
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
 from lab.system import free_port, wait_for
 from tests.integration.edge import rig
 from tests.unit.engine.conftest import make_release, settings  # noqa: F401

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.gate import find_nonsense, pass_gate
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.grades import find_grades
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.progress import wait_until
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.speed import speed_warnings
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint, NoAnswer
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Endpoint, NoAnswer
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.gate import find_nonsense, pass_gate
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.grades import find_grades
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.progress import wait_until
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.speed import speed_warnings
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
 from tests.unit.engine.conftest import make_release  # noqa: F401
 
 SERVE = "from vllm.entrypoints.cli.main import main; main()"

@@ -6,9 +6,13 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import lifecycle, progress, trace
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine, known_engines
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import lifecycle, progress, trace
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import (
+    SERVING,
+    Engine,
+    known_engines,
+)
 from tests.integration.engine.test_gate import engine  # noqa: F401
 from tests.unit.engine.conftest import make_release, settings  # noqa: F401
 

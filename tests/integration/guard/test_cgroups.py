@@ -9,9 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.cgroups import find_container, kill_container
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.victims import victims
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import Workload, register
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.cgroups import (
+    find_container,
+    kill_container,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.victims import victims
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.workloads import Workload, register
 from lab.system import wait_for
 
 MOUNTS = Path("/sys/fs/cgroup")
@@ -95,7 +98,7 @@ def test_the_victims_are_ours_alone_and_in_order(tree, tmp_path):
 def test_each_protection_is_either_in_force_or_warned_of():
     program = """
 import os, re
-from plugins.module_utils._guard.protection import protect_self
+from plugins.module_utils._spark.guard.protection import protect_self
 warned = protect_self()
 in_force = {
     "memory_lock": not re.search(r"VmLck:\\s+0 kB", open("/proc/self/status").read()),

@@ -9,13 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import check, prepare
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.advice import advise, relevant_lines
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.container import ANSWER
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.images import Image
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.pull import Pull
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import load_profiles
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import check, prepare
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.advice import advise, relevant_lines
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.container import ANSWER
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.images import Image
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.pull import Pull
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import load_profiles
 from lab.engines import NGC_ENVIRONMENT
 from lab.gb10 import driver, settings, weights
 from lab.gb10.memory import TOTAL

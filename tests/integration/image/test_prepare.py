@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import check, prepare
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.container import ANSWER
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.images import Image
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.pull import Pull
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Mount
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Mount
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import check, prepare
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.container import ANSWER
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.images import Image
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.pull import Pull
 
 STANDIN = Path(__file__).parents[3] / "lab/standin"
 

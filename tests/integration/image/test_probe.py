@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import probe
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.container import ANSWER
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.verdict import Findings, refusals
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import probe
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.container import ANSWER
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.verdict import Findings, refusals
 
 STANDIN = Path(__file__).parents[3] / "lab/standin"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.incidents import Incident
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.metrics import render_metrics
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.incidents import Incident
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.metrics import render_metrics
 
 MONITORING = Path(__file__).parents[3] / "monitoring"
 GIB = 2**30

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.incidents import Incident
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.webhook import Webhook
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.incidents import Incident
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.webhook import Webhook
 
 
 class Receiver(BaseHTTPRequestHandler):

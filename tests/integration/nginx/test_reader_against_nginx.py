@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx import upstreams
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader import upstreams
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.tree import load
 from tests.unit.nginx.trees import upstream, write_tree
 
 ROUNDS = int(os.environ.get("NGINX_ROUNDS", "40"))

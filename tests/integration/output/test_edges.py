@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.backup import read_backup
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity import Identity
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.keys import Keyring
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.settings import Client
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.backup import read_backup
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.identity import Identity
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.keys import Keyring
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.settings import Client
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._edges import Edges
 from lab.system import CHECKOUT
 

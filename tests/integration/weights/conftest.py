@@ -7,9 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._job import is_locked
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.snapshot import Options, ensure_snapshot
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.source import parse_source
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.job import is_locked
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.snapshot import (
+    Options,
+    ensure_snapshot,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.source import parse_source
 from lab.hub import Faults, Hub
 from lab.system import wait_for
 
@@ -97,7 +100,7 @@ class World:
 @pytest.fixture
 def world(tmp_path, monkeypatch):
     # Jobs are plain processes with their folders here, even where the tests run as root under systemd.
-    job = "ansible_collections.sparkedge.inference.plugins.module_utils._job"
+    job = "ansible_collections.sparkedge.inference.plugins.module_utils._spark.job"
     monkeypatch.setattr(f"{job}._has_systemd", lambda: False)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -111,4 +114,4 @@ def world(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("ansible_collections.sparkedge.inference.plugins.module_utils._weights.hub._PAUSES", ())
+    monkeypatch.setattr("ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.hub._PAUSES", ())

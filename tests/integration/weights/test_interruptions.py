@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._job import Job
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.prune import prune_snapshots
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.transfer import environment
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.job import Job
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.manifest import snapshot_is_whole
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.prune import prune_snapshots
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.transfer import environment
 from lab.system import wait_for
 
 

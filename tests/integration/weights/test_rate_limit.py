@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights import hub
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.info import model_info
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights import hub
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.info import model_info
 from lab.hub import Handler
 from lab.system import wait_for
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import requests
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.cache import RepoCache
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.share import Share
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.cache import RepoCache
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.manifest import snapshot_is_whole
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.share import Share
 from lab.system import wait_for
 
 TOKEN = "one-time-token-0123456789"

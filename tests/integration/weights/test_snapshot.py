@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.info import model_info
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.manifest import snapshot_is_whole
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.prune import prune_snapshots
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.info import model_info
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.manifest import snapshot_is_whole
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.prune import prune_snapshots
 
 
 def python(world, code):

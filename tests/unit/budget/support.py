@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget import budget
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import budget
 
 GB10_GIB = 121.69
 

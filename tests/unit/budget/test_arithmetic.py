@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.unit.budget.support import CONFIGS, GPT_OSS, LLAMA, QWEN, plan, varied
 
 GIB = 2**30

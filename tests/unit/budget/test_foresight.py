@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy import planning
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.preflight import foresee
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.rejections import rejection_lines
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy import planning
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.preflight import foresee
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.rejections import rejection_lines
 from tests.unit.budget.support import LLAMA, plan
 from tests.unit.engine.conftest import make_release  # noqa: F401
 

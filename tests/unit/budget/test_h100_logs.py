@@ -6,9 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.measured import Measured, read_startup_log
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.advice import advise, phase, relevant_lines
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import load_profiles
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.measured import (
+    Measured,
+    read_startup_log,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.advice import (
+    advise,
+    phase,
+    relevant_lines,
+)
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import load_profiles
 from tests.unit.budget.support import plan, varied
 
 LOGS = {file.stem: file.read_text() for file in (Path(__file__).parent / "cases" / "h100").iterdir()}

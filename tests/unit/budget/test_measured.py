@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.measured import Measured, read_startup_log
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.measured import (
+    Measured,
+    read_startup_log,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.unit.budget.support import GB10_GIB, GPT_OSS, LLAMA, QWEN, meminfo, plan, varied
 
 UTILIZATION = "gpu_memory_utilization"

@@ -6,14 +6,14 @@ import shlex
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget import read_pool
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.parts import sources_of
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.version import parse_version
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.flags import clean_flags
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profile_verdicts import survey
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import SHIPPED, load_profiles
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import read_pool
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import clean_flags
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.parts import sources_of
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.version import parse_version
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profile_verdicts import survey
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import SHIPPED, load_profiles
 from tests.unit.budget.support import GB10_GIB, advised, plan
 
 PROFILES = load_profiles()

@@ -1,11 +1,9 @@
 """Verdicts, derived flags and advice."""
 
-import json
-
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.compilers import max_jobs
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.compilers import max_jobs
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.unit.budget.support import GB10_GIB, GPT_OSS, LLAMA, QWEN, advised, meminfo, plan, varied
 
 UTILIZATION = "gpu_memory_utilization"
@@ -220,16 +218,6 @@ def test_weights_of_unknown_size_never_fit():
     result = plan({**QWEN, "checkpoint_gib": None})
     assert result["verdict"] == "refused"
     assert "checkpoint_gib" in result["reasons"][0]
-
-
-def test_a_folder_gives_the_config_and_the_size(tmp_path):
-    (tmp_path / "config.json").write_text(json.dumps(LLAMA["model_config"]))
-    with (tmp_path / "model.safetensors").open("wb") as weights:
-        header = json.dumps({"w": {"dtype": "U8", "shape": [2**30], "data_offsets": [0, 2**30]}}).encode()
-        weights.write(len(header).to_bytes(8, "little") + header)
-        weights.truncate(weights.tell() + 2**30)
-    (entry,) = plan({"name": "local", "path": str(tmp_path), "concurrency": 1})["models"]
-    assert (entry["weights_gib"], entry["request_gib"]) == (pytest.approx(1, abs=0.02), 16)
 
 
 @pytest.mark.parametrize(

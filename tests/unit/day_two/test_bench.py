@@ -6,23 +6,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.load import Load
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.measure import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.files import write_atomic
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Endpoint
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import Image, Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import GENERATE
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import Release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.load import Load
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.measure import (
     loads_for,
     read_loads,
     read_prompts,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.recordings import send_recordings
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.setup import describe_setup
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.table import table
-from ansible_collections.sparkedge.inference.plugins.module_utils._bench.watch import Extremes, watching
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Release
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._files import write_atomic
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Endpoint
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import GENERATE
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.recordings import send_recordings
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.setup import describe_setup
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.table import table
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.bench.watch import Extremes, watching
 
 SIZES = {"rounds": "2", "prompt_tokens": "1,024", "output_tokens": 256}
 

@@ -5,16 +5,13 @@ from contextlib import nullcontext
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge import (
-    certbot,
-    neighbours,
-    network,
-    packages,
-    ufw,
-)
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.certificates import Certificate
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.layout import Layout
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge import packages
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site import neighbours, network
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.certificates import Certificate
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.layout import Layout
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import certbot
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared import ufw
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 
 UFW = """Status: active
 Logging: on (low)

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.keys import restored, settled
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.identity.keys import restored, settled
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.variables import parse
 
 NAMES = ("default", "ann", "bob", "eve")
 

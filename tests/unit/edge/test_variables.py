@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import SETTINGS, parse
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.variables import SETTINGS, parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 
 CHAT = {"name": "chat", "served_names": ["org/Chat"], "servers": ["10.0.0.5:8000"]}
 LEAST = {"domain": "api.example.com", "acme_email": "ops@example.com", "backends": [CHAT]}

@@ -1,15 +1,15 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import Image, Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import (
     engine,
     locks,
     release,
     state,
     system_host,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.settings import Settings
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Image, Weights
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.settings import Settings
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Reply
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.answers import ask_chat, ask_embedding
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Reply
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.answers import ask_chat, ask_embedding
 
 
 def answering(text):

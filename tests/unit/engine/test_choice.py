@@ -6,12 +6,15 @@ from dataclasses import asdict
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.choice import from_inventory, from_releases
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.status import replica_of
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.history import History, Record
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.history import History, Record
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.status import replica_of
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.choice import (
+    from_inventory,
+    from_releases,
+)
 
 
 def fleet(serving, stored, parts, rejected=()):

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.compose import render_compose
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import release as releases
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import release as releases
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import Group, load_release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.compose import render_compose
 
 
 def service(release, gpu=True, fabric=None):

@@ -3,13 +3,13 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.filter.backends import FilterModule
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.ports import assign_ports
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.rejections import skip_rejected
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.key import clean_key
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.wire import digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.wire import digest
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.key import clean_key
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.ports import assign_ports
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.rejections import skip_rejected
 
 merge_backends = FilterModule().filters()["backends"]
 

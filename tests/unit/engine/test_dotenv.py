@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.dotenv import parse_dotenv
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.dotenv import parse_dotenv
 
 
 @pytest.mark.parametrize(

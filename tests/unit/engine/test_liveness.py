@@ -1,8 +1,8 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.liveness import HangDetector
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import NoAnswer, Reply
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.task import GENERATE
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import NoAnswer, Reply
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import GENERATE
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.liveness import HangDetector
 
 
 class Engine:

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import engine, monitor
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import Engine, find_engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import engine, monitor
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import Engine, find_engine
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
 
 
 class Detector:

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget import budget
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy import cleanup, compose, planning
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.options import Host
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import load_release
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment, Spark
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import PlannedModel, Weights
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import budget
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment, Spark
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import PlannedModel, Weights
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import load_release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy import cleanup, compose, planning
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.options import Host
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
 
 HOST = Host("one", "key", Path("/hub"), gpu=True, fabrics={}, allow_tcp=False)
 LLAMA = {"model_type": "llama", "num_hidden_layers": 32, "num_attention_heads": 32, "hidden_size": 4096}

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy import pausing
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import pauses, readiness
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import pauses, readiness
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import SERVING, Engine
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy import pausing
 
 PARAMS = {"model": None, "notice": None, "wait": 0, "expected_gib": 0, "deadline": None}
 

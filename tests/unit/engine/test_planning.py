@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy import compose, planning
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.options import Host
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.fleet import Deployment
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.planned import Member, PlannedModel
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights import presence
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import Member, PlannedModel
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy import compose, planning
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.options import Host
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights import presence
 
 HOST = Host("one", "key", Path("/hub"), gpu=True, fabrics={}, allow_tcp=False)
 

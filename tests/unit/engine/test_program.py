@@ -1,8 +1,8 @@
 import subprocess
 import sys
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import main
-from ansible_collections.sparkedge.inference.plugins.module_utils._program import build_program
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.program import build_program
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import main
 
 
 def test_the_packed_program_runs_with_the_standard_library_alone(tmp_path):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import readiness
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import readiness
 
 
 @pytest.mark.parametrize(

@@ -7,15 +7,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils import _installed
-from ansible_collections.sparkedge.inference.plugins.module_utils._copies import copy_of, write_kept
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import key, pauses, records, release
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import SERVING, Engine, known_engines
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target, load_state
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._module import finish
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.copies import copy_of, write_kept
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.module import finish
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import key, pauses, records, release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import (
+    SERVING,
+    Engine,
+    known_engines,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State, Target, load_state
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host import installed
 
-FILES = {"KEY_FILE": key, "STAGED_KEY_FILE": key, "PAUSES_FILE": pauses, "INSTALLED_FILE": _installed}
+FILES = {"KEY_FILE": key, "STAGED_KEY_FILE": key, "PAUSES_FILE": pauses, "INSTALLED_FILE": installed}
 
 
 @pytest.fixture
@@ -100,12 +104,12 @@ def test_a_newer_format_is_no_damage(spark, tmp_path):
 
 def test_an_installed_file_is_missed_until_it_is_removed_on_purpose(spark, tmp_path):
     (file := tmp_path / "fabric.yaml").write_text("network: {}\n")
-    _installed.note_installed([file])
-    assert _installed.spoilt_files() == []
+    installed.note_installed([file])
+    assert installed.spoilt_files() == []
     file.write_text("net")
-    assert _installed.spoilt_files() == [file]
-    _installed.note_installed([], removed=[file])
-    assert _installed.spoilt_files() == []
+    assert installed.spoilt_files() == [file]
+    installed.note_installed([], removed=[file])
+    assert installed.spoilt_files() == []
 
 
 def test_a_full_disk_is_named_and_leaves_the_record_as_it_was(tmp_path, monkeypatch):

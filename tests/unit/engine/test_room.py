@@ -2,10 +2,10 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._budget.budget import budget
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.room import Awake, making_room
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import budget
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.room import Awake, making_room
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
 
 CONFIG = {"model_type": "llama", "num_hidden_layers": 2, "num_attention_heads": 2, "hidden_size": 128}
 

@@ -6,19 +6,19 @@ import threading
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils import _run_lock
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared import run_lock
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._runs import has_ended
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    monkeypatch.setattr(_run_lock, "LOCK_FILE", tmp_path / "lock.json")
-    monkeypatch.setattr(_run_lock, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(run_lock, "LOCK_FILE", tmp_path / "lock.json")
+    monkeypatch.setattr(run_lock, "LEASE_SECONDS", 2)
 
     def named(name):
-        monkeypatch.setenv(_run_lock.VARIABLE, name)
-        return _run_lock
+        monkeypatch.setenv(run_lock.VARIABLE, name)
+        return run_lock
 
     return named
 
@@ -33,7 +33,7 @@ def test_the_second_run_gets_the_lock_only_when_the_first_has_freed_it(run):
 
 def test_a_lock_lapses_unless_it_is_renewed(run):
     run("first").take([])
-    threading.Timer(0.2, _run_lock.Lock("first", _run_lock.time.monotonic() + 0.2).save).start()
+    threading.Timer(0.2, run_lock.Lock("first", run_lock.time.monotonic() + 0.2).save).start()
     assert run("second").watch() == ("first", True)
     assert run("second").watch() == ("first", False)
 
@@ -49,7 +49,7 @@ def test_a_run_that_was_taken_for_dead_cannot_go_on(run):
 
 
 def test_a_damaged_lock_is_free(run):
-    _run_lock.LOCK_FILE.write_text("")
+    run_lock.LOCK_FILE.write_text("")
     assert run("first").take([]) == ""
 
 

@@ -2,26 +2,24 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.requests import (
-    describe_rollback,
-)
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import switch
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import switch
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import (
     FOLLOWING,
     SERVING,
     STARTING,
     Engine,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.release import Group, load_release
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.state import State, Target, load_state
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.switch import Plan
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.system_host import SystemHost
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.way_back import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import Group, load_release
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State, Target, load_state
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.switch import Plan
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.system_host import SystemHost
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.way_back import (
     begin_probation,
     is_on_probation,
     rollback_target,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.requests import describe_rollback
 
 
 def serving(release, port=8000, key="key", stage=SERVING):

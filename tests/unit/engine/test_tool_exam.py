@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.chat import Chat
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.exam import Exam
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.grades import Grades, Standard
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.tool_exam import WEATHER, ToolExam
-from ansible_collections.sparkedge.inference.plugins.module_utils._http import Reply
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.answers import Nonsense
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Reply
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.answers import Nonsense
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.chat import Chat
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.exam import Exam
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.grades import Grades, Standard
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.tool_exam import WEATHER, ToolExam
 
 PLAN = 'I could call get_weather(city="Oslo").'
 

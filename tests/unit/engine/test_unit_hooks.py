@@ -5,9 +5,9 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine import diagnosis, unit_hooks
-from ansible_collections.sparkedge.inference.plugins.module_utils._engine.engine import Engine
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent import diagnosis, unit_hooks
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.engine import Engine
 
 ENGINE = Engine("qwen3.6", 8000, "qwen3.6-1", "digest")
 

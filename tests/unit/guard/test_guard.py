@@ -9,18 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard import incidents
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.evidence import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard import incidents
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.evidence import (
     Consumer,
     describe,
     largest_consumers,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.gauge import Gauge, Sample
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.guard import Guard
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.tripwire import Tripwire
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.victims import Victim
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.workloads import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.gauge import Gauge, Sample
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.guard import Guard
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.tripwire import Tripwire
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.victims import Victim
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.workloads import (
     Workload,
     register,
     registered,

@@ -3,15 +3,20 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._guard.incidents import record
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch import recording
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.gallery import draw_records
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.link import parse
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.main import main
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.picture import draw
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.recording import DOWN, NO_SSH, UP, Reading
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.screen import graph
-from ansible_collections.sparkedge.inference.plugins.module_utils._watch.trace import from_document
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.guard.incidents import record
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch import recording
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.gallery import draw_records
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.link import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.main import main
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.picture import draw
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.recording import (
+    DOWN,
+    NO_SSH,
+    UP,
+    Reading,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.screen import graph
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch.trace import from_document
 
 START = {
     "title": "Start of <qwen> & co\x00",

@@ -6,10 +6,10 @@ from dataclasses import asdict
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._host import fabric, netplan
-from ansible_collections.sparkedge.inference.plugins.module_utils._host.group import Node, group_problems
-from ansible_collections.sparkedge.inference.plugins.module_utils._host.links import read_links
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host import fabric, netplan
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host.group import Node, group_problems
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host.links import read_links
 
 CONNECTX = [
     ("0000:01:00.0", "enp1s0f0np0", "rocep1s0f0"),

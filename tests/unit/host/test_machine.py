@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._host import faults, gpu, preflight
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host import faults, gpu, preflight
 
 # Real output of the reader's query, from an H100 with driver 580.178.04.
 H100 = "NVIDIA H100 80GB HBM3, 580.178.04, 81559, 81079, 1980, 1980, 0\n"

@@ -2,7 +2,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._host import ulimits
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.host import ulimits
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,12 @@ import re
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.advice import advise, phase, relevant_lines
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.signatures import SIGNATURES
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.advice import (
+    advise,
+    phase,
+    relevant_lines,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.signatures import SIGNATURES
 
 # Lines as vLLM, PyTorch, NCCL and Docker word them, and a word of the advice that each should get.
 LINES = {

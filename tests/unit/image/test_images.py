@@ -5,7 +5,7 @@ from subprocess import CompletedProcess
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import images
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import images
 
 CONFIG = {"Env": ["PATH=/usr/bin"], "Entrypoint": ["vllm", "serve"]}
 IMAGE = {"Id": "sha256:1", "Config": CONFIG, "RootFS": {"Layers": ["sha256:a", "sha256:b"]}}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.images import Image
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.pairs import pair_warnings
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.images import Image
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.pairs import pair_warnings
 
 NGC = ("/opt/nvidia/nvidia_entrypoint.sh",)
 WRAPPER = ("/bin/bash", "-c", 'source /etc/profile && exec "$@"', "--")

@@ -2,7 +2,7 @@
 
 import re
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import ROUTES
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.variables import ROUTES
 from lab.system import CHECKOUT
 from tools import specs
 

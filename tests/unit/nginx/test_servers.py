@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx import servers
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader import servers
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.tree import load
 from tests.unit.nginx.trees import write_tree
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.syntax import parse
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.syntax import parse
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.tree import load
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.unit.nginx.trees import upstream, write_tree
 
 

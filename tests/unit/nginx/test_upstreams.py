@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._nginx.upstreams import check
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.reader.upstreams import check
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from tests.unit.nginx.trees import CASES, upstream, write_tree
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry, Mount
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.parts import sources_of
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import read_entries
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry, Mount
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.parts import sources_of
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import read_entries
 
 IMAGE = "vllm/vllm-openai:v0.26.0"
 FLAGS = """--max-model-len 32K --limit-mm-per-prompt '{"image": 0}'"""

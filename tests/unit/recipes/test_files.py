@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import read_entries
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import read_entries
 
 SAMPLES = Path(__file__).parent / "samples"
 FORMATS = ("eugr", "sparkrun", "nvidia")

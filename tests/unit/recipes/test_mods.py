@@ -7,11 +7,11 @@ import subprocess
 import pytest
 import yaml
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._image import derived
-from ansible_collections.sparkedge.inference.plugins.module_utils._image.images import Image
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry, Mods
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import read_entries
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry, Mods
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image import derived
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.images import Image
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import read_entries
 
 
 @pytest.fixture

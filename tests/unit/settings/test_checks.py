@@ -2,10 +2,14 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.checks import Checks, Question, as_checks
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import resolve_models
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.checks import (
+    Checks,
+    Question,
+    as_checks,
+)
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
 
 QUESTION = {"ask": "Two, and two?", "answer": "4"}
 

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils import _coerce as coerce
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared import coerce
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 
 READINGS = [
     (coerce.as_bool, True, [True, "yes", " True\n", "ON", 1, "1"]),

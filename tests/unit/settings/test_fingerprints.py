@@ -2,9 +2,9 @@
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._deploy.rejections import skip_rejected
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.entry import Entry
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import read_entries
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.entry import Entry
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.rejections import skip_rejected
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import read_entries
 
 # As 0.2.0 worked them out. A profile that leaves this list restarts its users' engines, so the changelog must name it.
 UNCHANGED = {

@@ -1,7 +1,7 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.flags import clean_flags, to_argv
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import clean_flags, to_argv
 
 CLEAN = {"gpu_memory_utilization": 0.7, "max_model_len": 32768, "enforce_eager": True, "enable_prefix_caching": False}
 

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._model.version import version_of_image
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.models import (
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.version import version_of_image
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._recipes.sources import parse_repo
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import (
     resolve_models as resolve_entries,
 )
-from ansible_collections.sparkedge.inference.plugins.module_utils._settings.sources import parse_repo
-from ansible_collections.sparkedge.inference.plugins.plugin_utils._profiles import parse_entries
+from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.profiles import parse_entries
 
 PROFILES = {
     "base": {

@@ -7,7 +7,7 @@ import pytest
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.sparkedge.inference.plugins.filter.resolve_models import FilterModule
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.variables import parse as parse_edge
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.variables import parse as parse_edge
 from lab.system import CHECKOUT
 from tests.unit.specs.examples import faults, mappings_in
 from tools import specs

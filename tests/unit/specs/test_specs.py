@@ -39,7 +39,7 @@ def test_entry_points_and_variables_are_real(role):
     folder = CHECKOUT / "roles" / role
     text = "".join(path.read_text() for kind in ("tasks", "vars") for path in folder.glob(f"{kind}/*.yml"))
     text += "".join(
-        path.read_text() for kind in ("action", "plugin_utils") for path in CHECKOUT.glob(f"plugins/{kind}/*.py")
+        path.read_text() for kind in ("action", "plugin_utils") for path in CHECKOUT.glob(f"plugins/{kind}/**/*.py")
     )
 
     assert set(specs.entry_points(role)) <= {path.stem for path in folder.glob("tasks/*.yml")}

@@ -1,4 +1,4 @@
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.progress import Meter
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.progress import Meter
 
 GIB = 1024**3
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.files import File
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.folder import inspect_folder
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.selection import select
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.files import File
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.folder import inspect_folder
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.selection import select
 
 SHARDS = "model-00000-of-00001.safetensors model-00001-of-00001.safetensors"
 CONTENTS = {

@@ -1,7 +1,10 @@
 import pytest
 
-from ansible_collections.sparkedge.inference.plugins.module_utils._errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._weights.source import parse_cache_dir, parse_source
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.weights.source import (
+    parse_cache_dir,
+    parse_source,
+)
 
 
 @pytest.mark.parametrize(

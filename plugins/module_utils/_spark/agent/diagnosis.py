@@ -1,0 +1,22 @@
+"""Why an engine failed, in words for the operator."""
+
+from __future__ import annotations
+
+from ..._shared.process import attempt
+from ..guard.incidents import read_incidents
+from ..image.advice import advise, relevant_lines
+from .engine import Engine
+
+STATE_FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.Error}}"
+
+
+def diagnose(engine: Engine, symptom: str) -> str:
+    """The symptom, then the guard's part in it, advice and the telling lines of the log."""
+    inspected = attempt("docker", "inspect", "--format", STATE_FORMAT, engine.container, timeout=10)
+    status, exit_code, refusal = (*inspected.stdout.strip().split(" ", 2), "", "")[:3]
+    # A container that never ran has no log. Docker says why, and for one that was never made the symptom does.
+    log = refusal or (engine.log() if status in ("running", "exited") else "")
+    lines = [symptom, *(item.summary for item in read_incidents(engine.since) if item.subject == engine.instance)]
+    if status == "exited":
+        lines.append(f"The container exited with status {exit_code}.")
+    return "\n".join([*lines, *advise(log or symptom), *(f"  | {line}" for line in relevant_lines(log))])

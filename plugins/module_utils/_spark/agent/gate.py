@@ -1,0 +1,131 @@
+"""What an engine must do before it gets traffic. A model that has loaded may still die, or talk nonsense."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from http import HTTPStatus
+
+from ..._shared.errors import SparkedgeError
+from ..._shared.http import Endpoint
+from ..._shared.model.answers import Nonsense
+from ..._shared.model.checks import (
+    IDLE_CHECK,
+    LONG_PROMPT,
+    MANY_TOOLS,
+    PREFIX_CACHE,
+    QUESTIONS,
+    SIMILARITY,
+    TOOL_CALL,
+    TOOL_RESULT,
+)
+from ..._shared.model.task import EMBED
+from .adapters import ask_adapters
+from .chat import Chat, Refused
+from .exam import LIKENESS, Exam, ask_briefly, tell_like_from_unlike
+from .grades import Grades, Standard, find_grades, keep_grades, standard_for
+from .release import Release
+from .speed import measure_speed
+from .tool_exam import ToolExam
+
+LEAST_ROOM = 128  # tokens of context beside the chat template, below which no question fits
+
+
+def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
+    with _openai_shapes():
+        _ask(endpoint, release, report)
+
+
+def find_nonsense(endpoint: Endpoint, release: Release) -> str:
+    """What is wrong with an idle engine's answers, if anything. To give none is a matter for the hang detector."""
+    grades, waived = find_grades(release), release.entry.gate.waive
+    if grades is None or IDLE_CHECK in waived:
+        return ""
+    with suppress(SparkedgeError), _openai_shapes():
+        try:
+            if LIKENESS in grades.right and SIMILARITY not in waived:
+                tell_like_from_unlike(endpoint, release.name)
+            elif release.task.generates and QUESTIONS not in waived:
+                ask_briefly(Chat(endpoint, release.name), grades.right)
+            else:
+                release.task.ask(endpoint, release.name)
+        except Nonsense as error:
+            return str(error)
+    return ""
+
+
+def _ask(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
+    report("gate: first answer")
+    release.task.ask(endpoint, release.name)
+    ask_adapters(endpoint, release, report)
+    grades = _Gate(endpoint, release, standard_for(release), report).judge()
+    status = replace(endpoint, key="").request("/v1/models").status
+    if status != HTTPStatus.UNAUTHORIZED:
+        raise SparkedgeError(f"A request with no key got {status}, not 401: this image does not check VLLM_API_KEY.")
+    keep_grades(release, grades)
+
+
+@dataclass(frozen=True)
+class _Gate:
+    endpoint: Endpoint
+    release: Release
+    standard: Standard
+    report: Callable[[str], None]
+
+    def judge(self) -> Grades:
+        if self.release.task.generates:
+            return self._judge_text()
+        return self._judge_vectors() if self.release.task is EMBED else Grades()
+
+    def _judge_text(self) -> Grades:
+        chat, earlier = Chat(self.endpoint, self.release.name), self.standard.grades
+        context = int(self.endpoint.expect("/v1/models").json()["data"][0]["max_model_len"])
+        room = context - chat.say("Hello", 1).prompt_tokens
+        exam = Exam(chat, self.standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
+        if room >= LEAST_ROOM:
+            self._check(QUESTIONS, exam.ask_known)
+            self._check(LONG_PROMPT, exam.ask_after_long_prompt)
+        if self.standard.is_new:
+            self._judge_new(exam)
+        return earlier.after(exam.right, exam.speed)
+
+    def _judge_new(self, exam: Exam) -> None:
+        """What depends on the release alone, so that a wake-up or a restart need not wait for it."""
+        flags = self.release.vllm_args
+        if exam.long_prompt and flags.get("enable_prefix_caching", True):
+            self._check(PREFIX_CACHE, partial(exam.ask_from_cache, *exam.long_prompt))
+        if self.release.entry.gate.questions:
+            self.report("gate: your questions")
+            exam.ask_own(self.release.entry.gate.questions)
+        if flags.get("enable_auto_tool_choice"):
+            tools = ToolExam(exam)
+            self._check(TOOL_CALL, tools.call_one)
+            if tools.call:
+                self._check(MANY_TOOLS, tools.choose_among_many)
+                self._check(TOOL_RESULT, tools.use_result)
+
+    def _judge_vectors(self) -> Grades:
+        is_held = self.standard.is_new or self.standard.has_shown(LIKENESS)
+        passed = is_held and self._check(SIMILARITY, lambda: tell_like_from_unlike(self.endpoint, self.release.name))
+        return self.standard.grades.after({LIKENESS: 0} if passed else {})
+
+    def _check(self, name: str, run: Callable[[], None]) -> bool:
+        """False where the user has waived it."""
+        if name in self.release.entry.gate.waive:
+            return False
+        self.report(f"gate: {name.replace('_', ' ')}")
+        try:
+            run()
+        except (Nonsense, Refused) as error:
+            raise Nonsense(f"{error} If the model is sound, give it `gate: {{waive: [{name}]}}`.") from error
+        return True
+
+
+@contextmanager
+def _openai_shapes() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError) as error:
+        raise SparkedgeError(f"Its answer is not in the shape of the OpenAI API ({error!r}).") from error

@@ -1,0 +1,76 @@
+"""How a release did at its gate. Its later starts, and the release after it, are held to that."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+
+from ..._shared.errors import SparkedgeError
+from ..._shared.files import read_document, write_document
+from ..._shared.model.wire import build
+from .release import Release, by_name
+from .state import load_state
+
+FILE_NAME = "gate.json"
+
+
+@dataclass(frozen=True)
+class Grades:
+    right: dict[str, int] = field(default_factory=dict)  # the questions that it answered, with the tokens for each
+    tokens_per_second: float = 0.0  # at its last start; 0 where it was not timed
+    earlier_tokens_per_second: float = 0.0  # the best before that
+    owed: list[str] = field(default_factory=list)  # what only the releases before it have got right
+
+    @property
+    def best_tokens_per_second(self) -> float:
+        return max(self.tokens_per_second, self.earlier_tokens_per_second)
+
+    def after(self, right: dict[str, int], tokens_per_second: float = 0.0) -> Grades:
+        """A start adds to them. What it missed, or was not asked, stays."""
+        owed = [name for name in self.owed if name not in right]
+        return Grades({**self.right, **right}, tokens_per_second, self.best_tokens_per_second, owed)
+
+
+@dataclass(frozen=True)
+class Standard:
+    """What one start is held to."""
+
+    grades: Grades
+    is_new: bool  # One that has served before may be all that the host has, so only plain nonsense keeps it down.
+    is_capable: bool
+
+    def has_shown(self, name: str) -> bool:
+        return name in (self.grades.owed if self.is_new else self.grades.right)
+
+    def holds(self, name: str) -> bool:
+        return self.is_capable or self.has_shown(name)
+
+
+def find_grades(release: Release) -> Grades | None:
+    with suppress(SparkedgeError):
+        if document := read_document(release.engine_folder / FILE_NAME):
+            return build(Grades, document)
+    return None
+
+
+def keep_grades(release: Release, grades: Grades) -> None:
+    with suppress(OSError):  # A full disk must not cost the engine that has just started.
+        write_document(release.engine_folder / FILE_NAME, asdict(grades))
+
+
+def standard_for(release: Release) -> Standard:
+    own, state, is_capable = find_grades(release), load_state(), release.entry.gate.capable
+    if own or release.id in (*state.current, *state.last_good):
+        return Standard(own or Grades(), is_new=False, is_capable=is_capable)
+    before = by_name(state.current).get(release.name)
+    grades = (find_grades(before) if before and _kind(before) == _kind(release) else None) or Grades()
+    # Its last speed and not its best, so that a slowdown which the user has accepted is not handed down for ever.
+    inherited = Grades(tokens_per_second=grades.tokens_per_second, owed=sorted({*grades.right, *grades.owed}))
+    return Standard(inherited, is_new=True, is_capable=is_capable)
+
+
+def _kind(release: Release) -> object:
+    """Another model under the same name knows other things. Another copy or quantization of it should not."""
+    config = release.weights.model_config
+    sizes = config.get("text_config") or config
+    return release.entry.task, config.get("architectures"), sizes.get("hidden_size"), sizes.get("num_hidden_layers")

@@ -1,0 +1,112 @@
+"""Ask the host for a switch and wait for it. The switch runs under systemd, so it outlives the connection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+from ..._shared.errors import SparkedgeError
+from ..._shared.files import read_document, write_document
+from ..._shared.model.history import History
+from ..._shared.model.wire import Wire
+from ..._shared.systemd import journal, systemctl
+from ..agent.host import Host
+from ..agent.key import read_key, stage_key, staged_key
+from ..agent.progress import OUTCOME_FILE, REQUEST_FILE, SWITCH_UNIT, unfinished_switch
+from ..agent.release import Release, by_name
+from ..agent.settings import load_settings
+from ..agent.speed import speed_warnings
+from ..agent.state import (
+    BEFORE_FILE,
+    STAGED_FILE,
+    State,
+    Target,
+    find_staged,
+    find_state,
+    keep_history,
+    load_staged,
+    load_state,
+)
+from ..agent.status import model_statuses
+from ..agent.switch import plan_for
+from ..agent.system_host import SystemHost
+
+
+def request_switch(params: Wire, check_mode: bool) -> Wire:
+    to, wait = params["to"], params["wait"]
+    if params["rejoin"]:
+        return _await_outcome(wait, params["is_rollback"])
+    if waiting := unfinished_switch(wait):
+        return waiting
+    if check_mode and to == "staged" and find_staged() is None:  # A real run would have staged its releases by now.
+        return _finished(changed=False)
+    target, settings = _target(to), load_settings()
+    key = staged_key() if to == "staged" else params["api_key"] or read_key()
+    is_needed = not settings or needs_switch(SystemHost(settings), target, by_name(target.releases).values(), key)
+    if check_mode:
+        return _finished(changed=is_needed)
+    stage_key(key)
+    if params["history"]:
+        keep_history(History.from_wire(params["history"]))
+    if to == "before":
+        target.stage()
+    if not is_needed:
+        return _finished(changed=False)
+    OUTCOME_FILE.unlink(missing_ok=True)
+    write_document(REQUEST_FILE, {**asdict(target), **({"undoes": True} if to == "before" else {})})
+    systemctl("start", SWITCH_UNIT)
+    return _await_outcome(wait, params["is_rollback"])
+
+
+def needs_switch(host: Host, target: Target, releases: Iterable[Release], key: str) -> bool:
+    state, steps = host.state(), plan_for(host, releases, key)
+    is_same = (target.releases, target.rejected, key) == (state.current, state.rejected, host.key())
+    return not is_same or bool(steps.starts or steps.stops)
+
+
+def _target(to: str) -> Target:
+    if to == "staged":
+        if (staged := find_staged()) is None:
+            raise SparkedgeError(f"{STAGED_FILE} is missing or damaged. Run site.yml, which writes it.")
+        return staged
+    if (before := find_state(BEFORE_FILE)) is None:
+        raise SparkedgeError(f"{BEFORE_FILE} is missing or damaged. Run rollback.yml.")
+    return Target(before.current, load_staged().gapless, before.rejected)
+
+
+def _await_outcome(wait: int | None, is_rollback: bool) -> Wire:
+    if waiting := unfinished_switch(wait):
+        return {**waiting, "changed": True, "rejoin": {"rejoin": True}}
+    outcome = read_document(OUTCOME_FILE)
+    if outcome is None:
+        raise SparkedgeError(
+            f"The switch was cut off, and the host returns to its last good deployment.\n{journal(SWITCH_UNIT)}",
+            changed=True,
+        )
+    if outcome["error"]:
+        raise SparkedgeError(outcome["error"], changed=True)
+    changes = list(describe_rollback(load_state())) if is_rollback else []
+    return {**_finished(changed=True), "changes": changes, "warnings": speed_warnings(load_state().current)}
+
+
+def describe_rollback(state: State) -> Iterator[str]:
+    """Right after it, when the deployment that was left is the previous one."""
+    before, after = by_name(state.last_good), by_name(state.current)
+    for name in {**before, **after}:
+        left, now = before.get(name), after.get(name)
+        if left and left != now:
+            yield f"{name} left {_describe(left)}{'' if now else ', and is no longer served'}."
+        if now and left != now:
+            yield f"{name} returned to {_describe(now)}."
+        if left and now and (keys := [key for key, value in vars(now.entry).items() if value != vars(left.entry)[key]]):
+            yield f"{name}: the two differ in {', '.join(keys)}."
+
+
+def _describe(release: Release) -> str:
+    weights = release.entry.path or f"{release.entry.repo} at {str(release.weights.commit)[:12]}"
+    return f"{release.id} ({weights}, on {release.entry.image})"
+
+
+def _finished(changed: bool) -> Wire:
+    models = list(map(asdict, model_statuses(load_settings())))
+    return {"changed": changed, "finished": True, "models": models, "changes": []}

@@ -1,0 +1,120 @@
+"""A script that starts vLLM: `vllm serve`, the older `python -m` form or `docker run`, after any variables."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import PurePosixPath
+
+from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.flags import split_flags
+from .docker import read_docker_run
+from .recipe import Recipe
+from .shell import UNKNOWN, commands, unwrap
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_RUNS_THE_REST = ("env", "exec", "nohup", "sudo", "time")
+_SERVE = re.compile(r"(uv run |python[\d.]* -m )?vllm(\.entrypoints\.cli\.main)? serve")
+_OLD_SERVE = re.compile(r"(uv run )?python[\d.]*( -u)? -m vllm\.entrypoints\.openai\.api_server")
+_DOCKER_RUN = re.compile(r"(docker|podman)( container)? run")
+_SHELL = re.compile(r"(ba)?sh( -\w+)* -\w*c")
+# They prepare a terminal or a host, which the role does in its own way.
+_PREPARATION = re.compile(r"cd|echo|mkdir|set|source|ulimit|unset|docker (pull|rm|stop)|(hf|huggingface-cli) \w+")
+
+
+def read_command(typed: object, recipe: Recipe) -> None:
+    """From its text, or from a list of its words as Compose has it."""
+    if isinstance(typed, (list, tuple)):
+        typed = shlex.join(map(str, typed))
+    if not isinstance(typed, str):  # It is not shown, since it may hold a key.
+        raise SparkedgeError(f"{recipe.where} must be text. Put it in a block that starts with `command: |`.")
+    if _Script(recipe).read(typed) != 1:
+        raise SparkedgeError(f"{recipe.where} must start one server, with `vllm serve` or `docker run`.")
+
+
+def read_setup(text: str, recipe: Recipe) -> None:
+    """A script that only opens a container, in which another then starts the server."""
+    _Script(recipe).read(text)
+
+
+class _Script:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.variables = dict(recipe.env)
+        self.exported: dict[str, str] = {}
+
+    def read(self, text: str) -> int:
+        """The number of servers that it starts."""
+        servers = 0
+        for words in commands(unwrap(text), self.variables, self.recipe.where):
+            exports = words[0] == "export"
+            words, assigned = self._take_variables(words[exports:])
+            # One that is neither exported nor used again has lost the backslash that tied it to the command.
+            self.exported |= {name: self.variables[name] for name in assigned if not _is_used(name, text)}
+            if exports or words:
+                self.exported |= {name: self.variables[name] for name in assigned}
+            if words:
+                servers += self._run(words)
+        return servers
+
+    def _take_variables(self, words: list[str]) -> tuple[list[str], list[str]]:
+        assigned = []
+        for index, word in enumerate(words):
+            if assignment := _ASSIGNMENT.fullmatch(word):
+                self.variables[assignment[1]] = assignment[2]
+                assigned.append(assignment[1])
+            elif word in self.variables:  # export NAME
+                assigned.append(word)
+            elif word not in (*_RUNS_THE_REST, "export", "-E"):
+                return words[index:], assigned
+        return [], assigned
+
+    def _run(self, words: list[str]) -> int:
+        recipe = self.recipe
+        words = [PurePosixPath(words[0]).name, *words[1:]]
+        if (rest := _after(_DOCKER_RUN, words)) is not None:
+            inner = read_docker_run(rest, self.variables, recipe)
+            recipe.dropped += [name for name in self.exported if name not in recipe.env]
+            self.exported = {}
+            return _Script(recipe)._run_in_container(inner)
+        if rest := _after(_SERVE, words) or _after(_OLD_SERVE, words):
+            if not rest[0].startswith("-"):
+                recipe.model = rest.pop(0)
+            if rest and not rest[0].startswith("-"):
+                raise SparkedgeError(f"{recipe.where} has a word that belongs to no flag, right after the model.")
+            recipe.flags += split_flags(rest, recipe.where)
+            recipe.env |= self.exported
+            return 1
+        if script := _after(_SHELL, words):
+            return self.read(script[0])
+        if _after(_PREPARATION, words) is not None:
+            recipe.dropped.append(f"the command {words[0]}")
+            return 0
+        recipe.refuse_other_engines(" ".join(words[:3] if words[0].startswith("python") else words[:1]))
+        program = words[0].replace(UNKNOWN, "$...").partition("=")[0]
+        raise SparkedgeError(
+            f"{recipe.where} runs `{program}`, which is not `vllm serve MODEL`. No shell runs this text: "
+            "remove that command, or put what it does in an image or a mod."
+        )
+
+    def _run_in_container(self, words: list[str]) -> int:
+        if not words or words[-1].endswith("/bash") or words == ["bash"]:
+            return 0
+        if words[0] == "serve":
+            return self._run(["vllm", *words])
+        # Flags or a model right after the image go to its entry point, which in vLLM's own image is `vllm serve`.
+        is_program = re.fullmatch(r"[\w.-]+|.*/bin/.*|\w+=.*", words[0]) and not words[0].startswith("-")
+        if not is_program:
+            return self._run(["vllm", "serve", *words])
+        words, assigned = self._take_variables(words)
+        self.exported |= {name: self.variables[name] for name in assigned}
+        return self._run(words) if words else 0
+
+
+def _after(start: re.Pattern[str], words: list[str]) -> list[str] | None:
+    """The words that follow this start, if the command has it."""
+    return next((words[count:] for count in range(1, 7) if start.fullmatch(" ".join(words[:count]))), None)
+
+
+def _is_used(name: str, text: str) -> bool:
+    return bool(re.search(rf"\$\{{?{name}\b", text))

@@ -1,0 +1,67 @@
+"""The flags and variables of a recipe, less those that the role sets itself."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...module_utils._shared.coerce import as_gib
+from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.flags import GB10_GIB, clean_flags, spell_out
+from .recipe import Recipe
+from .shell import UNKNOWN
+
+_FLAGS = re.compile(
+    r"""host|port|uds|root_path|ssl_.+|served_model_name|api_key|hf_token|download_dir|disable_log_stats
+    |n|nnodes|r|node_rank|master_(addr|port)|headless|distributed_executor_backend|(engine|worker)_use_ray|ray_.+
+    |data_parallel_(address|backend|rank|rpc_port|size_local|start_rank)""",
+    re.VERBOSE,
+)
+_VARIABLES = re.compile(
+    r"""HF_.+|HUGGING_?FACE_.+|TRANSFORMERS_(CACHE|OFFLINE)|VLLM_(API_KEY|PORT|USE_MODELSCOPE)|MAX_JOBS
+    |VLLM_CACHE_ROOT|CUDA_CACHE_PATH|(TRITON|TORCHINDUCTOR)_CACHE_DIR|FLASHINFER_WORKSPACE_(BASE|DIR)
+    |VLLM_HOST_IP|HEAD_IP|MASTER_(ADDR|PORT)|NODE_RANK|.+_SOCKET_IFNAME|MN_IF_NAME|UCX_NET_DEVICES|OMPI_MCA_.+
+    |NCCL_IB_(DISABLE|GID_INDEX|HCA)|RAY_.+|VLLM_(USE_)?RAY_.+|VLLM_DISTRIBUTED_EXECUTOR_CONFIG""",
+    re.VERBOSE,
+)
+
+
+def engine_flags(recipe: Recipe) -> dict[str, Any]:
+    """Cleaned. The model, its revision and the number of nodes move into the recipe."""
+    flags: dict[str, Any] = {}
+    for typed, value in recipe.flags:
+        name = spell_out(typed)
+        if name in ("n", "nnodes") and str(value).isdecimal():
+            recipe.min_nodes = max(recipe.min_nodes, int(value))
+        if _FLAGS.fullmatch(name):
+            recipe.dropped.append(_dashed(name))
+        elif any(UNKNOWN in str(word) for word in (value if isinstance(value, list) else [value])):
+            raise SparkedgeError(f"{recipe.where} leaves {_dashed(name)} for a shell to fill in. Write its value.")
+        elif missing := re.fullmatch(r"\{([\w.-]+)\}", str(value)):
+            raise SparkedgeError(f"{recipe.where} uses {missing[0]}, which its `defaults` lack. Add it there.")
+        elif name in ("model", "revision"):
+            setattr(recipe, name, str(value))
+        else:  # To vLLM the last mention counts.
+            flags.pop(name.removeprefix("no_") if name.startswith("no_") else f"no_{name}", None)
+            flags[name] = value
+    if gib := flags.pop("gpu_memory_utilization_gb", None):
+        share = round(as_gib(gib, f"{recipe.where}: --gpu-memory-utilization-gb") / GB10_GIB, 3)
+        flags["gpu_memory_utilization"] = share
+        recipe.dropped.append(f"--gpu-memory-utilization-gb {gib} (now a utilization of {share}, the same on a GB10)")
+    return clean_flags(flags, f"{recipe.where}: vllm_args")
+
+
+def engine_env(recipe: Recipe) -> dict[str, str]:
+    env = {}
+    for name, value in recipe.env.items():
+        if _VARIABLES.fullmatch(name):
+            recipe.dropped.append(name)
+        elif UNKNOWN in value or re.fullmatch(r"<.+>", value):
+            recipe.dropped.append(f"{name} (its value is left for a shell or a reader to fill in)")
+        else:
+            env[name] = value
+    return env
+
+
+def _dashed(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
