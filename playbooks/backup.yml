@@ -7,10 +7,9 @@
   gather_facts: false
   tasks:
     - name: Stop if there is no edge
-      sparkedge.inference.show:
-        text: ""
-        error: The inventory has no group `edge` with a host in it, and only an edge has something to back up.
-      when: not groups['edge'] | default([])
+      sparkedge.inference.step:
+        name: settings.need_an_edge
+        options: {because: has something to back up}
 
     - name: Back up
       ansible.builtin.import_role:

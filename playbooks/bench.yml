@@ -5,7 +5,8 @@
   gather_facts: false
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Run the benchmark
       ansible.builtin.import_role:

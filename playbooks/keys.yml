@@ -7,10 +7,9 @@
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Stop if there is no edge
-      sparkedge.inference.show:
-        text: ""
-        error: The inventory has no group `edge` with a host in it, and only an edge has client keys.
-      when: not groups['edge'] | default([])
+      sparkedge.inference.step:
+        name: settings.need_an_edge
+        options: {because: has client keys}
 
     - name: Keep other runs out, since an older list would undo this one
       ansible.builtin.import_role:
@@ -18,9 +17,6 @@
         tasks_from: lock
 
     - name: Change the keys
-      vars:
-        __sparkedge_rescues_lost_hosts: true
-        edge_nginx_hosts: "{{ groups['edge'] }}"
       block:
         - name: Add, change and revoke
           ansible.builtin.import_role:

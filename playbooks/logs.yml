@@ -7,7 +7,8 @@
   gather_facts: false
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Read and show
       ansible.builtin.import_role:

@@ -10,7 +10,8 @@
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Pause
       ansible.builtin.import_role:

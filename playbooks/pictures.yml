@@ -6,7 +6,8 @@
   gather_facts: false
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Draw and fetch
       ansible.builtin.import_role:

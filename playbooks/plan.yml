@@ -11,8 +11,3 @@
       ansible.builtin.import_role:
         name: sparkedge.inference.spark_vllm
         tasks_from: plan
-      vars:
-        # Only a question that the command line puts whole does without an inventory.
-        __spark_vllm_checks_groups: >-
-          {{ spark_vllm_hosts | length > 0 or not (spark_vllm_plan_profiles | bool
-             or (spark_vllm_models is defined and spark_vllm_plan_memory_gib | string != '')) }}

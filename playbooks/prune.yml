@@ -8,7 +8,8 @@
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Prune
       ansible.builtin.import_role:

@@ -8,19 +8,16 @@
   ignore_unreachable: true
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Collect each host's findings
       sparkedge.inference.host_findings:
         groups: "{{ group_names }}"
-      register: __sparkedge_findings
+      register: __sparkedge_result
       ignore_errors: true  # The report then says why this host is missing.
 
     - name: Mask them and write the file  # noqa: run-once[task]
-      vars:
-        __sparkedge_folder: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}"
-        __sparkedge_file: "{{ sparkedge_report_file | default('') | trim or 'sparkedge-report.json' }}"
-      sparkedge.inference.write_report:
-        registered: __sparkedge_findings
-        dest: "{{ [__sparkedge_folder, __sparkedge_file | expanduser] | path_join }}"
+      sparkedge.inference.step:
+        name: report.write
       run_once: true

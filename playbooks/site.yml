@@ -1,5 +1,5 @@
 ---
-# Refuse, prepare, expand, switch, contract. Nothing changes until both preflights have passed.
+# Refuse, prepare, roll out. Nothing changes until both preflights have passed.
 # any_errors_fatal ends a play at an unreachable host, and max_fail_percentage ends the run with it.
 # The steps check their own settings, and name a mistake in fewer words than Ansible's check of a role does.
 # With no group `spark`, the first play runs on localhost to say so.
@@ -17,8 +17,6 @@
         name: sparkedge.inference.spark_vllm
         tasks_from: preflight
         rolespec_validate: false
-      vars:
-        __spark_vllm_checks_groups: true
 
 - name: Check the edge
   hosts: edge
@@ -35,7 +33,6 @@
         tasks_from: preflight
         rolespec_validate: false
       vars:
-        edge_nginx_hosts: "{{ spark_vllm_edge_hosts }}"
         edge_nginx_backends: "{{ spark_vllm_planned_backends | default([]) }}"
 
 - name: Prepare the Sparks while their engines serve
@@ -53,52 +50,21 @@
         tasks_from: prepare
         rolespec_validate: false
 
-# From here on a failure is noted and not final, so that the last play can undo the change.
-- name: Ready the edge for the change
-  hosts: "{{ lookup('sparkedge.inference.fleet', 'expanding_edges') }}"
+- name: Roll out, or go back if a step fails
+  hosts: spark:edge
   become: true
   gather_facts: false
-  tags: [edge_nginx]
-  vars:
-    __sparkedge_rescues_lost_hosts: true
   vars_files: [vars/wiring.yml]
   tasks:
-    - name: Expand
-      block:
-        - name: Route to the old engines and the new
-          ansible.builtin.import_tasks: tasks/expand.yml
+    - name: Lock and survey the Sparks, if this run has left them out
+      ansible.builtin.include_role:
+        name: sparkedge.inference.spark_vllm
+        tasks_from: lock
+        apply:
+          tags: [always]
+      when: __sparkedge_survey is not defined and spark_vllm_planned_backends is not defined
+      tags: [edge_nginx]
 
-        - name: Say which names will have a gap  # noqa: run-once[task]
-          sparkedge.inference.show:
-            text: "{{ lookup('sparkedge.inference.fleet', 'announcement') }}"
-          run_once: true
-      rescue:
-        - name: Note the failure
-          ansible.builtin.set_fact:
-            __sparkedge_failure: expand
-
-- name: Switch one Spark at a time
-  hosts: "{{ lookup('sparkedge.inference.fleet', 'switching_sparks') }}"
-  become: true
-  gather_facts: false
-  serial: 1
-  tags: [spark_vllm]
-  vars:
-    __sparkedge_rescues_lost_hosts: true
-  vars_files: [vars/wiring.yml]
-  tasks:
-    - name: Switch, unless an earlier Spark has failed
-      when: not lookup('sparkedge.inference.fleet', 'failed_hosts')
-      block:
-        - name: Switch and prove
-          ansible.builtin.import_role:
-            name: sparkedge.inference.spark_vllm
-            tasks_from: switch
-            rolespec_validate: false
-      rescue:
-        - name: Note the failure
-          ansible.builtin.set_fact:
-            __sparkedge_failure: "{{ 'switch' if __spark_vllm_switch is failed else 'proof' }}"
-
-- name: Publish the endpoint
-  ansible.builtin.import_playbook: publish.yml
+    - name: Expand the edge's routes, switch one Spark at a time, and contract the routes
+      ansible.builtin.import_tasks: tasks/rollout.yml
+      tags: [always]

@@ -7,7 +7,8 @@
   ignore_unreachable: true
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Examine
       ansible.builtin.import_role:
@@ -28,18 +29,14 @@
 - name: Report
   hosts: spark:edge
   gather_facts: false
-  vars:
-    __sparkedge_status: "{{ lookup('sparkedge.inference.fleet', 'status') }}"
   tasks:
     - name: Show the status  # noqa: run-once[task]
-      sparkedge.inference.show:
-        text: "{{ __sparkedge_status.text }}"
-        stats:
-          sparkedge_status: "{{ __sparkedge_status.findings }}"
+      sparkedge.inference.step:
+        name: status.sum_up
+      register: __sparkedge_result
       run_once: true
 
     - name: Fail unless every host serves  # noqa: run-once[task]
-      sparkedge.inference.show:
-        text: "{{ __sparkedge_status.verdict }}"
-        error: "{{ __sparkedge_status.error }}"
+      sparkedge.inference.step:
+        name: status.judge
       run_once: true

@@ -8,7 +8,8 @@
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Check the inventory
-      sparkedge.inference.check_settings:
+      sparkedge.inference.step:
+        name: settings.check_inventory
 
     - name: Lock the Sparks
       ansible.builtin.import_role:
@@ -41,8 +42,3 @@
         name: sparkedge.inference.spark_vllm
         tasks_from: unlock
         rolespec_validate: false
-
-    - name: Tell AWX
-      ansible.builtin.set_stats:
-        data:
-          sparkedge_teardown: "{{ {inventory_hostname: {'weights_removed': spark_vllm_remove_weights | bool}} }}"

@@ -5,10 +5,9 @@
   gather_facts: false
   tasks:
     - name: Stop if there is no edge
-      sparkedge.inference.show:
-        text: ""
-        error: The inventory has no group `edge` with a host in it, and only an edge keeps the token counts.
-      when: not groups['edge'] | default([])
+      sparkedge.inference.step:
+        name: settings.need_an_edge
+        options: {because: keeps the token counts}
 
     - name: Report
       ansible.builtin.import_role:

@@ -57,34 +57,11 @@ options:
     default: false
     version_added: 0.2.0
   keyrings:
-    description: The C(keyring) that M(sparkedge.inference.edge_keys_info) returned on each edge, in one order for all.
+    description: The keys that the role has read on each edge, in one order for all.
     type: list
     elements: dict
     default: []
     version_added: 0.2.0
-  silent_edges:
-    description: For the role's own steps. The edges, present or former, whose C(keyring) could not be had.
-    type: list
-    elements: str
-    default: []
-    version_added: 0.3.0
-  has_served:
-    description: For the role's own steps. Whether the engines served before this run.
-    type: bool
-    default: false
-    version_added: 0.3.0
-  backup:
-    description: For the role's own steps. What M(sparkedge.inference.edge_backup) has read, to be restored.
-    type: list
-    elements: dict
-    default: []
-    version_added: 0.3.0
-  spared_generations:
-    description: For the role's own steps. With O(state=absent), do nothing if the host serves one of these.
-    type: list
-    elements: str
-    default: []
-    version_added: 0.3.0
   remove_keys:
     description: With O(state=absent), also delete the clients' keys and the record of the revoked ones.
     type: bool
@@ -132,11 +109,6 @@ needs_keyrings:
   returned: when O(state=present)
   type: bool
   version_added: 0.2.0
-generation:
-  description: For the role's own steps. The name of the generation that serves.
-  returned: when O(state=present)
-  type: str
-  version_added: 0.3.0
 packages:
   description: Debian packages that must be installed before anything is changed.
   returned: when O(state=present)
@@ -161,7 +133,6 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._edge.converge import converge
 from ..module_utils._edge.identity.identity import Identity
 from ..module_utils._edge.identity.inheritance import Peers
-from ..module_utils._edge.restore import restore
 from ..module_utils._edge.site.layout import Layout
 from ..module_utils._edge.site.variables import unknown_keys
 from ..module_utils._edge.teardown import teardown
@@ -171,19 +142,14 @@ from ..module_utils._shared.module import finish
 def run(module: Any) -> dict[str, Any]:
     params, layout = dict(module.params), Layout()
     if params["state"] == "absent":
-        if (folder := layout.live_folder()) and folder.name in params["spared_generations"]:
-            return {}
         return teardown(layout, params["remove_certificates"], module.check_mode, params["remove_keys"])
     # Ansible would blank out every value under `secrets` wherever it occurs, even a client's name or its limit of 1.
-    module.params.update(secrets=None, router=None, keyrings=None, backup=None)
+    module.params.update(secrets=None, router=None, keyrings=None)
     module.no_log_values.clear()
     public, secrets = params["settings"], params["secrets"]
     for warning in (*unknown_keys(public, "settings", secret=False), *unknown_keys(secrets, "secrets", secret=True)):
         module.warn(warning)
-    identities, backup = ([Identity.unpack(each) for each in params[name] if each] for name in ("keyrings", "backup"))
-    peers = Peers(identities, params["silent_edges"], params["shares_keys"], params["has_served"], backup)
-    if backup:
-        return restore(layout, peers, params["router"], module.check_mode)
+    peers = Peers([Identity.unpack(each) for each in params["keyrings"] if each], run_now=params["shares_keys"])
     values = {**public, **secrets, "router": params["router"]}
     return converge(layout, values, module.check_mode, params["keys_only"], peers, module.no_log_values.update)
 
@@ -199,12 +165,8 @@ def main() -> None:
             "keys_only": {"type": "bool", "default": False},
             "shares_keys": {"type": "bool", "default": False},
             "keyrings": {"type": "list", "elements": "dict", "default": [], "no_log": True},
-            "silent_edges": {"type": "list", "elements": "str", "default": []},
-            "has_served": {"type": "bool", "default": False},
-            "backup": {"type": "list", "elements": "dict", "default": [], "no_log": True},
             "remove_certificates": {"type": "bool", "default": False},
             "remove_keys": {"type": "bool", "default": False},
-            "spared_generations": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )

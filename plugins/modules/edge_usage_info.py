@@ -25,12 +25,6 @@ options:
   last_day:
     description: By default, today.
     type: raw
-  tallies:
-    description: For the role's own steps. The RV(tallies) of other edges, which join this one's in the report.
-    type: list
-    elements: dict
-    default: []
-    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -61,12 +55,6 @@ page:
   description: An HTML page with a chart.
   returned: success
   type: str
-tallies:
-  description: For the role's own steps. What each engine process has counted on each day of the period.
-  returned: success
-  type: list
-  elements: dict
-  version_added: 0.3.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -77,18 +65,9 @@ from ..module_utils._shared.module import finish
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "first_day": {"type": "raw"},
-            "last_day": {"type": "raw"},
-            # No secret, but too long for the system log.
-            "tallies": {"type": "list", "elements": "dict", "default": [], "no_log": True},
-        },
-        supports_check_mode=True,
-    )
-    tallies = module.params.pop("tallies")
-    module.no_log_values.clear()
-    finish(module, lambda: report(Layout(), module.params["first_day"], module.params["last_day"], tallies))
+    options = {"first_day": {"type": "raw"}, "last_day": {"type": "raw"}}
+    module = AnsibleModule(argument_spec=options, supports_check_mode=True)
+    finish(module, lambda: report(Layout(), **module.params))
 
 
 if __name__ == "__main__":

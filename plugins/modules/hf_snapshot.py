@@ -55,7 +55,6 @@ notes:
   - The module's own records in the cache, and their owner, do not count as a change.
 seealso:
   - module: sparkedge.inference.hf_model_info
-  - module: sparkedge.inference.hf_share
 """
 
 EXAMPLES = r"""

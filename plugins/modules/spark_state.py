@@ -31,33 +31,6 @@ options:
   take_over:
     description: The folder of a hand-made Compose project, whose C(.env) gives the key where we have none.
     type: str
-  lock:
-    description:
-      - For the role's own steps. V(take) takes the lock that lets one run at a time change the host, and waits for a
-        switch that is under way. It then mends damaged files. V(watch) waits until the lock is freed, lapses or is
-        renewed. V(release) frees it.
-    type: str
-    choices: [take, watch, release]
-    version_added: 0.2.0
-  dead_runs:
-    description: With O(lock=take), the runs whose lock may be taken from them.
-    type: list
-    elements: str
-    default: []
-    version_added: 0.2.0
-  edges:
-    description: For the role's own steps. With O(lock=release), the edges to remember.
-    type: list
-    elements: str
-  has_succeeded:
-    description: With O(lock=release), whether the run has brought the fleet to the deployment that it began.
-    type: bool
-    default: false
-    version_added: 0.2.0
-  wait:
-    description: With O(lock=take), seconds after which to return while a switch is under way.
-    type: int
-    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -110,10 +83,6 @@ earlier:
   description: By model, the release before its current one.
   returned: success
   type: dict
-locked_by:
-  description: The run that has the lock. Nothing else is returned then.
-  returned: with O(lock), where another run has it
-  type: str
 edges:
   description: For the role's own steps. The edges that this host remembers, and whether it has an edge's files itself.
   returned: success
@@ -146,14 +115,20 @@ releases:
   type: dict
 key_digest:
   description: The key's SHA-256.
-  returned: when O(reveal_key=true) or O(examine=true)
+  returned: success
   type: str
+running_digests:
+  description: For the role's own steps. The SHA-256 of each engine's key.
+  returned: success
+  type: list
+  elements: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._shared.module import finish
-from ..module_utils._spark.deploy.report import describe
+from ..module_utils._spark.deploy.report import examine
+from ..module_utils._spark.deploy.survey import survey
 
 
 def main() -> None:
@@ -162,15 +137,11 @@ def main() -> None:
             "examine": {"type": "bool", "default": False},
             "reveal_key": {"type": "bool", "default": False},
             "take_over": {"type": "str"},
-            "lock": {"type": "str", "choices": ["take", "watch", "release"]},
-            "dead_runs": {"type": "list", "elements": "str", "default": []},
-            "edges": {"type": "list", "elements": "str"},
-            "has_succeeded": {"type": "bool", "default": False},
-            "wait": {"type": "int"},
         },
         supports_check_mode=True,
     )
-    finish(module, lambda: describe(module.params, module.check_mode))
+    describe = examine if module.params["examine"] else survey
+    finish(module, lambda: describe(module.params["reveal_key"], module.params["take_over"]))
 
 
 if __name__ == "__main__":

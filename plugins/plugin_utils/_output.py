@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ansible.errors import AnsibleActionFail, AnsibleLookupError
+from ansible.errors import AnsibleActionFail
 from ansible.playbook.task import Task
 from ansible.utils.display import Display
 
@@ -17,16 +17,6 @@ class _Failure(AnsibleActionFail):  # type: ignore[misc]
     omit_exception_key = True
 
 
-class Refusal(AnsibleLookupError):  # type: ignore[misc]
-    """A view's own error, which names the cause and the fix."""
-
-
-def refusal_behind(error: BaseException | None) -> Refusal | None:
-    if error is None or isinstance(error, Refusal):
-        return error
-    return refusal_behind(error.__cause__)
-
-
 def show(text: str) -> None:
     event = ""
     for line in text.rstrip("\n").split("\n"):
@@ -35,6 +25,11 @@ def show(text: str) -> None:
             event = ""
         event += f"{line}\n"
     Display().display(event)
+
+
+def stats(**data: object) -> Result:
+    """Values for AWX to keep, as set_stats returns them."""
+    return {"ansible_stats": {"data": data, "per_host": False, "aggregate": True}}
 
 
 def said_once(result: Result, task: Task) -> Result:

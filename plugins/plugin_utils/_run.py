@@ -1,77 +1,112 @@
-"""What the steps of one run have found on all hosts, joined for the next step. Each public method is one view."""
+"""What the steps of one run have registered so far, on all hosts, as types."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from dataclasses import fields
+from functools import cached_property
 
 from ..module_utils._shared.errors import SparkedgeError
-from ..module_utils._shared.model.wire import Wire
+from ..module_utils._shared.model.fleet import Deployment, Spark
+from ..module_utils._shared.model.wire import Wire, digest
+from ..module_utils._spark.agent.key import clean_key, key_digest
+from ._rollout.memory import EdgeMemory
+from ._rollout.outset import Outset, Staged
+from ._task import Task
 
-Variables = Callable[[str], Any]  # a variable's value, or None where it is not set
+SETTINGS = "__sparkedge_settings"
+SURVEY = "__sparkedge_survey"  # With IDENTITIES, the only one that holds keys.
+PLAN = "__sparkedge_plan"
+FOUND = "__sparkedge_found"
+FABRIC = "__sparkedge_fabric"
+IMAGES = "__sparkedge_images"
+ROUTES = "__sparkedge_routes"
+STAGED = "__sparkedge_staged"
+IDENTITIES = "__sparkedge_identities"
+STEP = "__sparkedge_step"
+RESULT = "__sparkedge_result"  # for the very next task
+
+_REPORT = [field.name for field in fields(Spark)]
 
 
-class Views:
-    def __init__(self, own: Variables, of_host: Callable[[str], Variables]) -> None:
-        self._own, self._of_host = own, of_host
+class Run:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.sparks: list[str] = task["spark_vllm_hosts"] or []
+        self.edges: list[str] = task["spark_vllm_edge_hosts"] or []
+        self.is_rollback = bool(task["__sparkedge_rolls_back"])
+        self.uses_groups = bool(task["__sparkedge_uses_groups"])  # as our playbooks do, and a role alone does not
 
-    def _results(self, loop: str) -> list[Wire]:
-        return [result for result in (self._own(loop) or {}).get("results", ()) if not result.get("skipped")]
+    @cached_property
+    def survey(self) -> dict[str, Wire]:
+        """This host's own, or on an edge that has made none, the one that began the run."""
+        surveys = (self._task.of(host, SURVEY) for host in (self._task.host, *self.sparks, *self.edges))
+        survey: Wire = next(filter(None, surveys), {})
+        return {one["item"]: one for one in survey.get("results", ())}
 
-    def _from(self, hosts: Iterable[str], name: str) -> dict[str, Any]:
-        found = {host: self._of_host(host)(name) for host in hosts}
-        return {host: result for host, result in found.items() if result and not result.get("skipped")}
+    @cached_property
+    def reports(self) -> dict[str, Wire]:
+        """What each Spark serves, without its key. One that did not answer has nothing."""
+        return {host: report_in(result) for host, result in self.survey.items()}
 
-    def _from_play(self, name: str) -> dict[str, Any]:
-        return self._from(self._own("ansible_play_hosts"), name)
+    @cached_property
+    def found(self) -> Deployment:
+        return Deployment.from_wire(self.reports)
 
+    @property
+    def mark(self) -> str:
+        """Tells this run's results from those of a playbook that was imported before."""
+        return digest(self._first("unused_key"))
 
-class Preparation(Views):
-    def callers(self) -> list[str]:
-        """The hosts that may reach the engines."""
-        return list(
-            filter(None, dict.fromkeys([*self._own("spark_vllm_edge_hosts"), self._own("spark_vllm_probe_host")]))
-        )
+    @property
+    def found_keys(self) -> list[str]:
+        stored = [one.get("key") for one in self.survey.values()]
+        running = [key for one in self.survey.values() for key in one.get("running_keys", ())]
+        return list(dict.fromkeys(filter(None, [*stored, *running])))
 
-    def lookups(self) -> list[Wire]:
-        """Each is made by the first host that needs it."""
-        plans = reversed(self._from_play("__spark_vllm_plan").values())
-        return list({lookup["key"]: lookup for plan in plans for lookup in plan["lookups"]}.values())
+    @property
+    def key(self) -> str:
+        """The one that all Sparks are to have. A rollback keeps the one that they have."""
+        found, given = next(iter(self.found_keys), ""), self._first("given_key")
+        chosen = (found or given if self.is_rollback else given or found) or self._first("unused_key")
+        return clean_key(chosen, "spark_vllm_api_key")
 
-    def weights(self) -> dict[str, Wire]:
-        return {found["item"]["key"]: found for found in self._results("__spark_vllm_found")}
+    @property
+    def is_key_new(self) -> bool:
+        return not (self._first("given_key") or self.found_keys)
 
-    def nodes(self) -> list[str]:
-        """The hosts of this play that share a model with others."""
-        plans = self._from_play("__spark_vllm_plan")
-        return [host for host, plan in plans.items() if any(model["nodes"] for model in plan["models"])]
+    def keys_with(self, digests: list[str]) -> list[str]:
+        known = {key_digest(key): key for key in (*self.found_keys, self.key)}
+        return [known[one] for one in digests if one in known]
 
-    def fabrics(self) -> dict[str, Wire]:
-        return self._from_play("__spark_vllm_fabric")
-
-    def missing(self) -> Wire:
-        if (plan := self._own("__spark_vllm_plan")) is None:
+    @property
+    def plan(self) -> Wire:
+        if (plan := self._task[PLAN]) is None:
             raise SparkedgeError("The preflight finds what a release needs. Run again without skipping it.")
-        return dict(plan["missing"])
+        return dict(plan)
 
-    def models(self) -> dict[str, Wire]:
-        return {model["name"]: model for model in self._own("__spark_vllm_plan")["models"]}
+    @cached_property
+    def staged(self) -> dict[str, Wire]:
+        results = self._task.results(STAGED, self.sparks)
+        return {host: result for host, result in results.items() if result.get("mark") == self.mark}
 
-    def images(self) -> list[Wire]:
-        return self._results("__spark_vllm_images")
+    @property
+    def has_edge_tag(self) -> bool:
+        asked, skipped = set(self._task["ansible_run_tags"]), self._task["ansible_skip_tags"]
+        return bool(asked & {"all", "edge_nginx"}) and "edge_nginx" not in skipped
 
-    def versions(self) -> dict[str, str]:
-        """The vLLM in each image that was not pinned yet."""
-        images = self.images()
-        pinned = {model["image"] for model in self.models().values()} if images else set()
-        return {one["name"]: one["vllm_version"] for one in images if one["id"] and one["id"] not in pinned}
+    @cached_property
+    def memory(self) -> EdgeMemory:
+        return EdgeMemory(self.found, self.edges, self._task["groups"]["all"], list(self.staged))
 
-    def node_models(self) -> dict[str, list[Wire]]:
-        return {host: self._of_host(host)("__spark_vllm_plan")["models"] for host in self.nodes()}
+    @cached_property
+    def outset(self) -> Outset:
+        edges = [host for host in self.edges if self.has_edge_tag and host in self._task["ansible_play_hosts_all"]]
+        staged = {host: Staged.from_wire(result) for host, result in self.staged.items()}
+        return Outset(self.found, staged, key_digest(self.key), edges, self.memory, self.is_rollback, self._task.is_dry)
 
-    def node_images(self) -> dict[str, list[Wire]]:
-        return {host: self._of_host(host)("__spark_vllm_images")["results"] for host in self.nodes()}
+    def _first(self, name: str) -> object:
+        return next(filter(None, (one.get(name) for one in self.survey.values())), "")
 
-    def benchmarks(self) -> Wire:
-        results = self._from_play("__spark_vllm_bench").values()
-        return {"format": 1, "models": [model for result in results for model in result["models"]]}
+
+def report_in(result: Wire) -> Wire:
+    return {key: result[key] for key in _REPORT if key in result}

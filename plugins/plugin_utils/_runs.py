@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import hmac
 import multiprocessing
 import os
 import socket
@@ -14,6 +15,11 @@ def this_run() -> str:
     token = hashlib.sha256(multiprocessing.current_process().authkey).hexdigest()[:8]
     main = multiprocessing.parent_process()
     return f"{socket.gethostname()}:{main.pid if main else os.getpid()}:{token}"
+
+
+def token_for(purpose: str) -> str:
+    """A secret that every task of this run can work out, and nobody else."""
+    return hmac.new(multiprocessing.current_process().authkey, purpose.encode(), "sha256").hexdigest()
 
 
 def has_ended(run: str) -> bool:

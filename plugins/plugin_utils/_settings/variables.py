@@ -10,8 +10,6 @@ import yaml
 
 from ...module_utils._shared.coerce import suggest
 from ...module_utils._shared.errors import SparkedgeError
-from ...module_utils._shared.model.entry import Entry
-from ...module_utils._shared.model.fleet import Deployment
 
 ROLES = Path(__file__).parents[3] / "roles"
 FACTS = {
@@ -27,6 +25,10 @@ def options_of(role: str) -> dict[str, Any]:
         (ROLES / role / "meta/argument_specs.yml").read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     )
     return {name: option for entry in specs["argument_specs"].values() for name, option in entry["options"].items()}
+
+
+def unit_files(role: str) -> dict[str, str]:
+    return {file.name: file.read_text() for file in sorted(ROLES.glob(f"{role}/files/*.service"))}
 
 
 def unknown_variables(names: Iterable[str]) -> list[str]:
@@ -54,9 +56,3 @@ def check_groups(groups: Mapping[str, Collection[str]]) -> None:
     # A Spark may do without an edge, so only a group that was surely meant for it is a mistake.
     if "edge" not in found and (near := [name for name in found if name.lower() in ("edge", "edges")]):
         raise SparkedgeError(f"The inventory has no group `edge`. Rename the group `{near[0]}`.")
-
-
-def check_nodes(entries: Iterable[Entry], groups: Mapping[str, Collection[str]]) -> None:
-    """Each Spark passes over an entry that does not name it, so one that names none would run nowhere."""
-    for entry in (entry for entry in entries if entry.enabled):
-        Deployment(list(groups["spark"]), {}).ranked(entry)

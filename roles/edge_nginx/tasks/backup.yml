@@ -1,12 +1,12 @@
 ---
 - name: Read the keys, the authority and the counts
-  sparkedge.inference.edge_keys_info:
-  register: __edge_nginx_identity
+  sparkedge.inference.step:
+    name: edge.identity
+  register: __sparkedge_identities
   failed_when: false
   no_log: true
 
 - name: Save them on the controller  # noqa: run-once[task]
-  sparkedge.inference.edge_backup:
-    file: "{{ edge_nginx_backup_file }}"
-    save: __edge_nginx_identity
+  sparkedge.inference.step:
+    name: team.back_up
   run_once: true

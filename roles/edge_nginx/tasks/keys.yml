@@ -1,25 +1,35 @@
 ---
 - name: Say what the list would revoke
-  ansible.builtin.import_tasks: preflight.yml
-  vars:
-    __edge_nginx_keys_only: true
+  sparkedge.inference.step:
+    name: edge.check_keys
+  register: __sparkedge_result
 
-- name: Apply the keys
-  ansible.builtin.import_tasks: apply.yml
-  vars:
-    __edge_nginx_first_step: Apply the client keys
-    __edge_nginx_keys_only: true
+- name: Go on where it has to
+  ansible.builtin.import_tasks: go_on.yml
+
+- name: Apply the client keys
+  sparkedge.inference.step:
+    name: edge.apply_keys
+  register: __sparkedge_result
+
+- name: Go on where it has to
+  ansible.builtin.import_tasks: go_on.yml
 
 - name: Say what has changed
-  sparkedge.inference.show:
-    text: |
-      Added:   {{ __edge_nginx_site.clients.added | join(', ') or 'nobody' }}
-      Changed: {{ __edge_nginx_site.clients.changed | join(', ') or 'nobody' }}
-      Revoked: {{ __edge_nginx_site.clients.revoked | join(', ') or 'nobody' }}
-    stats:
-      sparkedge_keys: "{{ {inventory_hostname: __edge_nginx_site.clients} }}"
+  sparkedge.inference.step:
+    name: team.tell_of_keys
 
 - name: Write hand-over sheets  # noqa: run-once[task]
-  ansible.builtin.include_tasks: handover.yml
   when: edge_nginx_handover not in ([], '', none) and not ansible_check_mode
   run_once: true
+  block:
+    - name: Write the sheets on the controller
+      sparkedge.inference.step:
+        name: team.write_sheets
+      register: __sparkedge_result
+      failed_when: false
+      no_log: true
+
+    - name: Say where they are
+      sparkedge.inference.step:
+        name: team.tell_of_sheets

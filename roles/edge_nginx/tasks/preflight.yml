@@ -1,9 +1,10 @@
 ---
-- name: Preflight
-  ansible.builtin.import_tasks: site.yml
-  check_mode: true
-  diff: false
+- name: Check that the edge can be set up
+  sparkedge.inference.step:
+    name: edge.check
+  register: __sparkedge_result
   tags: [edge_nginx]
-  vars:
-    __edge_nginx_step: Check that the edge can be set up
-    __edge_nginx_only_checks: true
+
+- name: Go on where it has to
+  ansible.builtin.import_tasks: go_on.yml
+  tags: [edge_nginx]

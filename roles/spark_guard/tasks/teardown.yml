@@ -1,4 +1,5 @@
 ---
 - name: Remove the guard
-  sparkedge.inference.memory_guard:
-    state: absent
+  sparkedge.inference.step:
+    name: guard.install
+    options: {is_wanted: false}

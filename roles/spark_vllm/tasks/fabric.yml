@@ -3,5 +3,5 @@
   sparkedge.inference.spark_fabric:
     interface: "{{ spark_vllm_fabric_interface or omit }}"
     addresses: "{{ spark_vllm_fabric_addresses }}"
-  register: __spark_vllm_fabric
-  when: inventory_hostname in __spark_vllm_nodes
+  register: __sparkedge_fabric
+  when: __sparkedge_plan.is_in_a_group

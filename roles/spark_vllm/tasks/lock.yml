@@ -1,12 +1,10 @@
 ---
-- name: Take the lock with the survey
-  ansible.builtin.import_tasks: survey.yml
-  vars:
-    __spark_vllm_lock: take
+- name: Take the lock
+  ansible.builtin.import_tasks: take_lock.yml
 
 - name: Wait for another run's lock
   ansible.builtin.include_tasks:
     file: wait_for_lock.yml
     apply:
       tags: [always]
-  when: lookup('sparkedge.inference.fleet', 'lock_holder') != ''
+  when: __sparkedge_survey.results | selectattr('locked_by', 'defined') | list | length > 0

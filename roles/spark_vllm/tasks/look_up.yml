@@ -1,20 +1,13 @@
 ---
 - name: Resolve each revision to one commit for all hosts  # noqa: run-once[task]
-  sparkedge.inference.hf_model_info:
-    repo: "{{ item.repo or omit }}"
-    path: "{{ item.path or omit }}"
-    kind: "{{ item.kind | default(omit) }}"
-    revision: "{{ item.revision }}"
-    update: "{{ spark_vllm_update }}"
-    cache_dir: "{{ hostvars[item.host].spark_vllm_cache_dir | default(spark_vllm_cache_dir) }}"
-    token: "{{ spark_vllm_hf_token or omit }}"
-    endpoint: "{{ spark_vllm_hf_endpoint or omit }}"
+  sparkedge.inference.step:
+    name: fetch.look_up
   delegate_to: "{{ item.host }}"
-  loop: "{{ lookup('sparkedge.inference.fleet', 'lookups') }}"
+  loop: "{{ ansible_play_hosts | map('extract', hostvars, ['__sparkedge_plan', 'lookups']) | flatten | unique(true, 'key') }}"
   loop_control:
     label: "{{ item.key }}"
   run_once: true
-  register: __spark_vllm_found
+  register: __sparkedge_found
 
 - name: Look at the fabric
   ansible.builtin.import_tasks: fabric.yml

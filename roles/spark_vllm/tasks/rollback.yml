@@ -5,7 +5,7 @@
     __sparkedge_rolls_back: true
 
 - name: Say what serves
-  sparkedge.inference.show:
-    text: "{{ lookup('sparkedge.inference.fleet', 'rollback_summary') }}"
-    stats:
-      sparkedge_rollback: "{{ {inventory_hostname: __spark_vllm_staged.releases} }}"
+  sparkedge.inference.step:
+    name: switch.tell_of_rollback
+  vars:
+    __sparkedge_rolls_back: true

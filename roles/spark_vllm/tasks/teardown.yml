@@ -1,20 +1,7 @@
 ---
-- name: Stop the engines and remove their images
-  sparkedge.inference.spark_cleanup:
-    scope: all
-    cache_dir: "{{ spark_vllm_cache_dir }}"
-    remove_weights: "{{ spark_vllm_remove_weights }}"
-
-- name: Remove the switch and the supervisor
-  sparkedge.inference.host_files:
-    absent:
-      - /etc/systemd/system/sparkedge-engine@.service
-      - /etc/systemd/system/sparkedge-supervisor.service
-      - /etc/systemd/system/sparkedge-switch.service
-    units:
-      - name: sparkedge-supervisor.service
-        enabled: false
-        running: false
+- name: Stop the engines, and remove their images, the switch and the supervisor
+  sparkedge.inference.step:
+    name: upkeep.tear_down
 
 - name: Remove the memory guard
   ansible.builtin.import_role:

@@ -3,7 +3,7 @@
 - name: See whether Python can make a virtual environment
   ansible.builtin.command:
     argv: [/usr/bin/python3, -c, import ensurepip]
-  register: __spark_vllm_ensurepip
+  register: __sparkedge_result
   changed_when: false
   failed_when: false
 
@@ -11,7 +11,7 @@
   ansible.builtin.apt:
     name: python3-venv
     update_cache: true
-  when: __spark_vllm_ensurepip.rc != 0
+  when: __sparkedge_result.rc != 0
 
 - name: Make the downloader's virtual environment
   ansible.builtin.command:

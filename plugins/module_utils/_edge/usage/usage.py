@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
@@ -67,10 +67,14 @@ def absorb(layout: Layout, exported: Iterable[Mapping[str, Any]], check_mode: bo
     return bool(_news(layout, tallies) if check_mode else _store(layout, tallies))
 
 
-def report(
-    layout: Layout, first_day: object, last_day: object, others: Iterable[Mapping[str, Any]] = ()
-) -> dict[str, Any]:
-    """The result of the module edge_usage_info. `others` are the tallies of other edges."""
+def report(layout: Layout, first_day: object, last_day: object) -> dict[str, Any]:
+    """The result of the module edge_usage_info."""
+    counted = count(layout, first_day, last_day)
+    return {**present([counted]), "warnings": counted["warnings"]}
+
+
+def count(layout: Layout, first_day: object, last_day: object) -> dict[str, Any]:
+    """This edge's tallies of a period, with the engines' newest."""
     last = _day(last_day or today(), "edge_nginx_usage_to")
     first = _day(first_day or date.fromisoformat(last) - timedelta(29), "edge_nginx_usage_from")
     if first > last:
@@ -83,15 +87,19 @@ def report(
     else:
         raise SparkedgeError("No tokens are counted. Run site.yml, with edge_nginx_usage left true.")
     stored, damage = _stored(layout, first, last)
-    tallies = _largest([*stored, *fresh, *map(Tally.from_wire, others)], first, last)
-    rows = _totals(tallies, first, last)
+    tallies = list(map(asdict, _largest([*stored, *fresh], first, last)))
+    return {"first": first, "last": last, "tallies": tallies, "warnings": warnings + damage}
+
+
+def present(counted: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The counts of one edge or of several. A tally that two of them have is added once."""
+    first, last = counted[0]["first"], counted[0]["last"]
+    rows = _totals((Tally.from_wire(tally) for one in counted for tally in one["tallies"]), first, last)
     return {
         "rows": [asdict(row) for row in rows],
         "table": as_table(rows, first, last),
         "csv": as_csv(rows),
         "page": as_page(rows, first, last),
-        "tallies": [asdict(tally) for tally in tallies],
-        "warnings": warnings + damage,
     }
 
 

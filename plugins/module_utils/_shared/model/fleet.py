@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from ..coerce import suggest
 from ..errors import SparkedgeError
 from .entry import Entry
 from .history import History, Parts
@@ -64,6 +65,13 @@ class Route:
 
 
 @dataclass(frozen=True)
+class KnownEdges:
+    names: list[str] | None = None  # those that a Spark has served. None where an earlier release deployed it
+    has_site: bool = False  # the Spark itself has an edge's files
+    has_keys: bool = False
+
+
+@dataclass(frozen=True)
 class Spark:
     address: str | None = None
     addresses: list[str] = field(default_factory=list)
@@ -71,6 +79,8 @@ class Spark:
     pins: dict[str, Weights] = field(default_factory=dict)  # by repo@revision
     rejected: list[str] = field(default_factory=list)  # fingerprints of entries
     key_digest: str | None = None
+    running_digests: list[str] = field(default_factory=list)  # these differ after a switch that was cut off
+    edges: KnownEdges = field(default_factory=KnownEdges)
     history: History = field(default_factory=History)
     last_good: list[str] = field(default_factory=list)
     earlier: dict[str, str] = field(default_factory=dict)  # by model, the release before its current one
@@ -86,6 +96,7 @@ class Spark:
             down=[model["name"] for model in wire.get("models", ()) if model.get("state") in NOT_SERVING],
             pins={source: build(Weights, pin) for source, pin in wire.get("pins", {}).items()},
             history=History.from_wire(wire.get("history") or {}),
+            edges=build(KnownEdges, wire.get("edges", {})),
         )
 
     @property
@@ -110,6 +121,12 @@ class Deployment:
     @property
     def silent(self) -> list[str]:
         return [host for host in self.hosts if host not in self.sparks]
+
+    @property
+    def key_digests(self) -> list[str]:
+        """Of every key that an engine has, or would be started with."""
+        stored = [spark.key_digest for spark in self.sparks.values() if spark.key_digest]
+        return list(dict.fromkeys([*stored, *(one for spark in self.sparks.values() for one in spark.running_digests)]))
 
     @property
     def pins(self) -> dict[str, Weights]:
@@ -167,6 +184,10 @@ class Deployment:
     def replicas(self, model: str) -> list[Replica]:
         """Models of one name are replicas."""
         return [spark.serving[model] for spark in self.sparks.values() if model in spark.serving]
+
+    def check_deployed(self, model: str) -> None:
+        if model not in (deployed := {one.name for spark in self.sparks.values() for one in spark.models}):
+            raise SparkedgeError(f"No model '{model}' is deployed.{suggest(model, deployed)}")
 
     def servers(self, model: str) -> list[str]:
         return [server for spark in self.sparks.values() for server in spark.servers(model)]

@@ -20,7 +20,7 @@ def build(kind: type[Record], wire: Wire, **parsed: object) -> Record:
     try:
         return kind(**{**given, **parsed})
     except TypeError as error:
-        raise SparkedgeError(f"This is no whole {kind.__name__}: {error}. Pass a step's result on as it is.") from error
+        raise SparkedgeError(f"This is no whole {kind.__name__}: {error}.") from error
 
 
 def digest(value: object) -> str:

@@ -49,8 +49,8 @@ def wait_until(
     return True
 
 
-def unfinished_switch(wait: int | None) -> Wire | None:
+def unfinished_switch(wait: int) -> Wire | None:
     """The result for a caller that has to ask again, or None once no switch is under way."""
-    if wait_until(lambda: not is_running(SWITCH_UNIT), float("inf") if wait is None else wait, pause=0.5):
+    if wait_until(lambda: not is_running(SWITCH_UNIT), wait):
         return None
     return {"finished": False, "progress": last_said()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..._shared.copies import COPIES
 from ..._shared.model.wire import Wire
 from ..._shared.process import attempt
+from ..._shared.systemd import UNIT_FOLDER
 from ..agent.disk import make_room
 from ..agent.engine import known_engines
 from ..agent.firewall import remove_firewall
@@ -21,12 +22,19 @@ from ..image.prune import prune_images
 from ..weights.prune import prune_snapshots
 from ..weights.source import parse_cache_dir
 from .compose import EXTRA_FILES
+from .host_files import Unit, ensure_files
 
 
-def clean_up(scope: str, cache_dir: str, remove_weights: bool, check_mode: bool) -> Wire:
-    cache = parse_cache_dir(cache_dir)
-    removed = prune(cache, check_mode) if scope == "unused" else tear_down(cache, remove_weights, check_mode)
+def give_space_back(cache_dir: str, check_mode: bool) -> Wire:
+    removed = prune(parse_cache_dir(cache_dir), check_mode)
     return {"changed": bool(removed), "removed": removed}
+
+
+def give_host_back(cache_dir: str, remove_weights: bool, units: list[str], check_mode: bool) -> Wire:
+    removed = tear_down(parse_cache_dir(cache_dir), remove_weights, check_mode)
+    files = [Path(UNIT_FOLDER, name) for name in units]
+    uninstalled = ensure_files([], files, [Unit(SUPERVISOR_UNIT, enabled=False, running=False)], check_mode)
+    return {"changed": bool(removed) or uninstalled["changed"], "removed": removed}
 
 
 def prune(cache_dir: Path, check_mode: bool) -> list[str]:

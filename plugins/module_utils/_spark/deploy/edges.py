@@ -8,16 +8,15 @@ from pathlib import Path
 
 from ..._shared.copies import read_kept, write_kept
 from ..._shared.files import read_document
-from ..._shared.model.wire import Wire
+from ..._shared.model.fleet import KnownEdges
 from ..._shared.paths import STATE
 
 EDGES_FILE = STATE / "edges.json"
 SITE, KEYRING = Path("/etc/nginx/sparkedge"), Path("/var/lib/sparkedge-edge/keys.json")
 
 
-def known_edges() -> Wire:
-    """`names` is None where an earlier release deployed this host. The rest is about the host itself."""
-    return {"names": read_kept(EDGES_FILE, read_edges), "has_site": SITE.is_dir(), "has_keys": KEYRING.exists()}
+def known_edges() -> KnownEdges:
+    return KnownEdges(read_kept(EDGES_FILE, read_edges), SITE.is_dir(), KEYRING.exists())
 
 
 def keep_edges(names: list[str] | None) -> None:

@@ -6,6 +6,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..._shared.coerce import as_gib
 from ..._shared.copies import copy_of
@@ -20,8 +21,7 @@ from .host_files import File, Unit, ensure_files
 GUARD, REPORT = "sparkedge-guard.service", "sparkedge-report.service"
 
 
-def install_guard(params: Wire, check_mode: bool) -> Wire:
-    is_wanted = params["state"] == "present"
+def set_guard(is_wanted: bool, check_mode: bool, **params: Any) -> Wire:
     meminfo, metrics_dir, url = (str(params[name] or "").strip() for name in ("meminfo", "metrics_dir", "webhook_url"))
     floor_gib = 0.0
     with suppress(SparkedgeError):
@@ -35,7 +35,7 @@ def install_guard(params: Wire, check_mode: bool) -> Wire:
             re.fullmatch(r"(?i)(https?://[]!#-\[^-~]+)?", url)
         ),
     }
-    if problems := [problem for problem, is_sound in checks.items() if not is_sound]:
+    if is_wanted and (problems := [problem for problem, is_sound in checks.items() if not is_sound]):
         raise SparkedgeError(" ".join(problems))
 
     settings = _settings(floor_gib=floor_gib, meminfo=meminfo)
@@ -43,13 +43,13 @@ def install_guard(params: Wire, check_mode: bool) -> Wire:
         File(PROGRAMS / "bin/sparkedge-guard", build_program(main), 0o755),
         File(CONFIG / "guard.json", settings),
         File(copy_of(CONFIG / "guard.json"), settings),  # With no guard, no engine would start at the next boot.
-        File(Path(UNIT_FOLDER, GUARD), params["guard_unit"].encode()),
+        File(Path(UNIT_FOLDER, GUARD), params["units"][GUARD].encode()),
     ]
     reporter = [
         File(PROGRAMS / "bin/sparkedge-report", build_program(report), 0o755),
         File(CONFIG / "report.json", _settings(metrics_dir=metrics_dir)),
         File(CONFIG / "webhook-url", url.encode(), 0o600),
-        File(Path(UNIT_FOLDER, REPORT), params["report_unit"].encode()),
+        File(Path(UNIT_FOLDER, REPORT), params["units"][REPORT].encode()),
     ]
     reports = is_wanted and bool(metrics_dir or url)
     files = [*(guard if is_wanted else ()), *(reporter if reports else ())]

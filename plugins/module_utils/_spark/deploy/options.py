@@ -1,4 +1,4 @@
-"""The arguments that spark_preflight and spark_release share."""
+"""What the preflight and the staging are both told about their host."""
 
 from __future__ import annotations
 
@@ -9,15 +9,6 @@ from ..._shared.model.wire import Wire
 from ..agent.key import clean_key
 from ..host.fabric import Fabric
 from ..weights.source import parse_cache_dir
-
-DEPLOYMENT_OPTIONS = {
-    "host": {"type": "str", "required": True},
-    "api_key": {"type": "raw", "required": True, "no_log": True},
-    "cache_dir": {"type": "str", "default": "/srv/huggingface/hub"},
-    "gpu": {"type": "bool", "default": True},
-    "fabrics": {"type": "dict", "default": {}},
-    "allow_tcp": {"type": "bool", "default": False},
-}
 
 
 @dataclass(frozen=True)

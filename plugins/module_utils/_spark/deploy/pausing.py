@@ -26,38 +26,48 @@ DEFAULT_MESSAGE = "The model is paused, to free its machine for other work."
 HELD_SHARE = 0.75  # of its budget, which includes the peak of its start, a serving engine holds at least this
 
 
-def set_state(params: Wire, check_mode: bool) -> Wire:
-    settings, current = load_settings(), by_name(load_state().current)
-    model = params["model"]
-    chosen = [name for name in current if model in (None, "", name)]
-    if not chosen:
-        return {"finished": True}
-    if not settings:
-        raise SparkedgeError(
-            f"{SETTINGS_FILE} is missing, so no engine stops or starts. Run site.yml, which writes it."
-        )
-    if params["state"] == "settled":
-        if check_mode:
-            return {"finished": True}
-        if waiting := _await_supervisor(chosen, settings, params["wait"]):
-            return waiting
-        return _await_memory(params, settings) if any(map(find_pause, chosen)) else {"finished": True}
-    before, expected_gib = load_pauses(), 0.0
-    if params["state"] == "paused":
-        message = as_text(params["notice"] or DEFAULT_MESSAGE, "spark_vllm_pause_message")
-        expected_gib = _expected_gib(chosen, settings)
-        names = [*chosen, *([] if model else [EVERY_MODEL])]
-        after = {
-            **before,
-            **{name: Pause(before[name].since if name in before else time.time(), message) for name in names},
-        }
-    else:
-        _check_memory([current[name] for name in chosen if find_pause(name)], settings)
-        after = {name: pause for name, pause in before.items() if model and name not in (model, EVERY_MODEL)}
-    if after != before and not check_mode:
+def pause(model: str, notice: object, check_mode: bool) -> Wire:
+    if not (chosen := _chosen(model)):
+        return {"expected_gib": 0.0}
+    before, message = load_pauses(), as_text(notice or DEFAULT_MESSAGE, "spark_vllm_pause_message")
+    names, expected_gib = [*chosen, *([] if model else [EVERY_MODEL])], _expected_gib(chosen, _settings())
+    added = {name: Pause(before[name].since if name in before else time.time(), message) for name in names}
+    return {**_keep({**before, **added}, check_mode), "expected_gib": expected_gib}
+
+
+def resume(model: str, check_mode: bool) -> Wire:
+    if not (chosen := _chosen(model)):
+        return {}
+    _check_memory([release for name, release in chosen.items() if find_pause(name)], _settings())
+    others = {name: one for name, one in load_pauses().items() if model and name not in (model, EVERY_MODEL)}
+    return _keep(others, check_mode)
+
+
+def settle(model: str, expected_gib: float, wait: int, deadline: float = 0.0) -> Wire:
+    """Wait until the supervisor has done what is recorded."""
+    if not (chosen := _chosen(model)):
+        return {}
+    if waiting := _await_supervisor(chosen, _settings(), wait):
+        return waiting
+    return _await_memory(expected_gib, deadline, _settings(), wait) if any(map(find_pause, chosen)) else {}
+
+
+def _chosen(model: str) -> dict[str, Release]:
+    return {name: release for name, release in by_name(load_state().current).items() if model in ("", name)}
+
+
+def _settings() -> Settings:
+    if settings := load_settings():
+        return settings
+    raise SparkedgeError(f"{SETTINGS_FILE} is missing, so no engine stops or starts. Run site.yml, which writes it.")
+
+
+def _keep(pauses: dict[str, Pause], check_mode: bool) -> Wire:
+    is_new = pauses != load_pauses()
+    if is_new and not check_mode:
         make_room()
-        save_pauses(after)
-    return {"changed": after != before, "finished": True, "expected_gib": expected_gib}
+        save_pauses(pauses)
+    return {"changed": is_new}
 
 
 def _expected_gib(pausing: Collection[str], settings: Settings) -> float:
@@ -85,7 +95,7 @@ def _check_memory(resuming: Iterable[Release], settings: Settings) -> None:
         )
 
 
-def _await_supervisor(models: Iterable[str], settings: Settings, wait: int | None) -> Wire | None:
+def _await_supervisor(models: Iterable[str], settings: Settings, wait: int) -> Wire | None:
     def unsettled() -> list[str]:
         running = {engine.name for engine in known_engines()}
         statuses = [one for one in model_statuses(settings) if one.name in models]
@@ -97,14 +107,13 @@ def _await_supervisor(models: Iterable[str], settings: Settings, wait: int | Non
 
     if unsettled() and not is_running(SUPERVISOR_UNIT):
         raise SparkedgeError("The supervisor is not running, so no engine stops or starts. Run site.yml.")
-    has_settled = wait_until(lambda: not unsettled(), float("inf") if wait is None else wait, pause=1)
+    has_settled = wait_until(lambda: not unsettled(), wait, pause=1)
     return None if has_settled else {"finished": False, "progress": last_said()}
 
 
-def _await_memory(params: Wire, settings: Settings) -> Wire:
-    expected, wait = params["expected_gib"], params["wait"]
-    deadline = params["deadline"] or time.monotonic() + settings.memory_wait_seconds
-    patience = min(deadline - time.monotonic(), math.inf if wait is None else wait)
+def _await_memory(expected: float, deadline: float, settings: Settings, wait: int) -> Wire:
+    deadline = deadline or time.monotonic() + settings.memory_wait_seconds
+    patience = min(deadline - time.monotonic(), wait)
     is_free = wait_until(lambda: available_gib() >= expected and has_memory_settled(), patience)
     free = f"{available_gib():.1f} of {read_meminfo()['MemTotal']:.1f} GiB is free"
     if not is_free and time.monotonic() < deadline:
@@ -113,4 +122,4 @@ def _await_memory(params: Wire, settings: Settings) -> Wire:
         f"The engines have stopped, but after {settings.memory_wait_seconds} s only {free}, not {expected:.1f}. "
         "Other work has taken it, or the GPU's driver still holds it: see nvidia-smi."
     )
-    return {"finished": True, "changes": [f"{free}."], "warnings": [late] if available_gib() < expected else []}
+    return {"changes": [f"{free}."], "warnings": [late] if available_gib() < expected else []}

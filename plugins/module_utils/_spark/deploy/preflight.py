@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 from ..._shared.budget.assessment import Assessment
 from ..._shared.budget.budget import assess, enforce, read_model, read_pool
@@ -21,7 +22,6 @@ from ..agent.hand_made import HandMade, find_hand_made
 from ..agent.key import key_digest
 from ..agent.measures import find_measure
 from ..agent.pauses import find_pause
-from ..agent.progress import unfinished_switch
 from ..agent.release import Release, by_name, load_release
 from ..agent.sockets import LISTENING, local_ports
 from ..agent.state import State, load_state
@@ -37,9 +37,7 @@ from .ports import assign_ports, refuse_handover
 from .routes import own_addresses
 
 
-def preflight(params: Wire, check_mode: bool) -> Wire:
-    if waiting := unfinished_switch(params["wait"]):
-        return waiting
+def preflight(check_mode: bool, **params: Any) -> Wire:
     if found := problems(params["gpu"]):
         raise SparkedgeError("\n".join(found))
     host, deployment = Host.from_wire(params), Deployment.from_wire(params["peers"])
@@ -75,15 +73,13 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
     warnings = [*choice.warnings, *(_lost_images(plan.models, choice.pinned) if params["return_to"] else ())]
     result = {
         **plan.to_wire(),
-        "finished": True,
         "lookups": lookups,
+        "is_in_a_group": any(model.nodes for model in plan.models),
         "replicas": [_replica(model, choice.pinned.get(model.name)) for model in plan.models],
-        "running": credits,
         "missing": _missing(plan.models, running, params["verify_weights"], check_mode),
     }
-    if params["budget"] is not None and not lookups:
-        device = "gpu" if host.gpu else "cpu"
-        pool = read_pool({**params["budget"], "device": device, "vram_gib": plan.vram_gib, "running": credits})
+    if not lookups:
+        pool = read_pool({**params["budget"], "vram_gib": plan.vram_gib, "running": credits})
         assessment = _assess(plan.models, choice.pinned, params["versions"], pool)
         result["forecasts"] = assessment.to_wire()["models"]
         result["budgets_gib"] = round(pool.total_gib - pool.reserve_gib, 2)
@@ -91,9 +87,9 @@ def preflight(params: Wire, check_mode: bool) -> Wire:
     return {**result, "warnings": warnings}
 
 
-def foresee(params: Wire) -> Wire:
+def foresee(**params: Any) -> Wire:
     """For the plan: the models and the memory that `preflight` would judge. It checks and looks up nothing."""
-    host = Host(params["host"], "", parse_cache_dir(params["cache_dir"]), params["gpu"], {}, params["allow_tcp"])
+    host = Host(params["host"], "", parse_cache_dir(params["cache_dir"]), params["gpu"], {}, False)
     deployment, state = Deployment.from_wire(params["peers"]), load_state()
     asked = [Entry.from_wire(entry) for entry in params["models"]]
     choice = from_inventory(asked, host.name, state, deployment, params["update"])
@@ -105,12 +101,9 @@ def foresee(params: Wire) -> Wire:
         models.append({**_to_forecast(model, pinned, None), "start_seconds": last_start_seconds(entry.name)})
     hand_made = _hand_made(params["take_over"], host) if params["take_over"] and not state.current else None
     gpu = gpu_facts() if host.gpu else None
-    return {
-        "models": models,
-        "running": _credits(state, [load_release(engine.release) for engine in live_engines()], hand_made),
-        "vram_gib": gpu.vram_gib if gpu else None,
-        "notes": choice.warnings,
-    }
+    credits = _credits(state, [load_release(engine.release) for engine in live_engines()], hand_made)
+    pool = read_pool({**params["budget"], "vram_gib": gpu and gpu.vram_gib, "running": credits})
+    return {"models": models, "pool": asdict(pool), "notes": choice.warnings}
 
 
 def _ports(
@@ -205,8 +198,8 @@ def _missing(
     """What the role has to fetch. Empty where there is nothing."""
     incomplete = [model for model in models if model.needs_files or verify_weights]
     # In check mode a peer has nothing to offer yet, so the Hub says what would be copied.
-    copies = [model.name for model in incomplete if model.peer and model.downloads and not check_mode]
-    downloads = [one for model in incomplete if model.name not in copies for one in model.downloads]
+    copied = [model for model in incomplete if model.peer and model.downloads and not check_mode]
+    downloads = [one for model in incomplete if model not in copied for one in model.downloads]
     # The way back: a running engine needs its weights no more, until its successor fails.
     planned = {(one.repo, one.commit) for model in models for one in model.downloads}
     lost = [one for release in running for one in lacking(release.entry, release.weights, release.snapshot)]
@@ -214,8 +207,10 @@ def _missing(
     missing = {
         "nftables": not shutil.which("nft"),
         "images": [model.name for model in models if model.nodes or not model.kept_release],
+        "versions": any(model.image == model.entry.image and not model.kept_release for model in models),
+        "files": bool(downloads or incomplete),
         "downloads": list(map(asdict, downloads)),
-        "copies": copies,
+        "copies": [{**asdict(one), "peer": vars(model.peer)} for model in copied for one in model.downloads],
         "extra_files": [asdict(file) for model in incomplete for file in model.entry.extra_files],
     }
     return missing if any(missing.values()) else {}

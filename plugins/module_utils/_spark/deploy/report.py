@@ -1,12 +1,10 @@
-"""What a Spark runs: as data for the other hosts, and as lines for a person."""
+"""How a Spark is doing, as lines for a person."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
 
-from ..._shared import run_lock
 from ..._shared.copies import read_sound
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document
@@ -18,101 +16,40 @@ from ..._shared.model.wire import Wire
 from ..._shared.paths import CACHE, CONFIG, RUNTIME, STATE
 from ..._shared.systemd import is_running
 from ..agent import disk
-from ..agent.dotenv import read_dotenv
-from ..agent.engine import find_engine, known_engines
+from ..agent.engine import find_engine
 from ..agent.firewall import is_firewall_intact
-from ..agent.key import VARIABLE, key_digest, read_key
+from ..agent.key import read_key
 from ..agent.lifecycle import SUPERVISOR_UNIT
-from ..agent.measures import find_measure
 from ..agent.pauses import find_pause
-from ..agent.progress import unfinished_switch
-from ..agent.release import by_name, find_release, load_release
+from ..agent.release import load_release
 from ..agent.settings import Settings, find_settings
 from ..agent.speed import speed_lines
-from ..agent.state import keep_history, load_history, load_state
+from ..agent.state import load_state
 from ..agent.status import ModelStatus, model_statuses
-from ..agent.trace import last_start_seconds
 from ..agent.unit_hooks import GUARD_UNIT
 from ..guard.incidents import read_incidents
 from ..guard.service import ARMED
 from ..host.faults import hardware_faults
-from ..host.gpu import gpu_facts
-from ..weights.source import absolute_path
-from .damage import find_damage, mend_damage
-from .edges import keep_edges, known_edges
+from .damage import find_damage
 from .rejections import rejection_lines
-from .routes import own_addresses
+from .survey import survey
 
 INCIDENT_DAYS = 7
 INCIDENTS_SHOWN = 5
 
 
-def describe(params: Wire, check_mode: bool) -> Wire:
-    if params["lock"] == "release":
-        if params["has_succeeded"]:
-            keep_history(load_history().ended())
-        keep_edges(params["edges"])
-        run_lock.release()
-        return {}
-    if params["lock"] == "watch":
-        holder, is_alive = run_lock.watch()
-        return {"locked_by": holder, "is_alive": is_alive}
-    if params["lock"] == "take" and not check_mode:
-        if holder := run_lock.take(params["dead_runs"]):
-            return {"locked_by": holder}
-        if waiting := unfinished_switch(params["wait"]):  # A run that was cut off has left one.
-            return waiting
-        mend_damage()
-    if not params["examine"]:
-        return _survey(params)
+def examine(reveal_key: bool, take_over: str | None) -> Wire:
     damage = [f"FAULT: {fault}. Run site.yml" for fault in find_damage()]
     try:
-        found = _survey(params)
+        settings = find_settings()
+        models = model_statuses(settings)
+        findings = _examine(models, settings) if settings and models else {"serving": False, "lines": ["no model"]}
+        found = {**survey(reveal_key, take_over), **findings}
     except SparkedgeError as error:
         if not damage:
             raise
         found = {"lines": [str(error)]}
     return {**found, "serving": not damage and found["serving"], "lines": [*damage, *found["lines"]]}
-
-
-def _survey(params: Wire) -> Wire:
-    settings, state = find_settings(), load_state()
-    releases = by_name(state.current).values()
-    models = model_statuses(settings)
-    gpu = gpu_facts()
-    result: dict[str, object] = {
-        "address": settings.address if settings else None,
-        "addresses": own_addresses(),
-        "models": list(map(asdict, models)),
-        "pins": {one.entry.source: asdict(one.weights) for one in releases if one.entry.repo},
-        "measures": {
-            one.name: {
-                "key": one.entry.measure_key,
-                "vllm_version": one.image.vllm_version,
-                "start_seconds": last_start_seconds(one.name),
-                "measured": find_measure(one).to_wire(),
-            }
-            for one in releases
-        },
-        "rejected": [load_release(release_id).entry.fingerprint for release_id in state.rejected],
-        "history": load_history().to_wire(),
-        "last_good": state.last_good,
-        "earlier": state.earlier(),
-        "edges": known_edges(),
-        "gpu": asdict(gpu) if gpu else None,
-    }
-    key = read_key() if params["reveal_key"] or params["examine"] else ""
-    if params["reveal_key"]:
-        take_over = params["take_over"]
-        inherited = read_dotenv(absolute_path(take_over, "spark_vllm_take_over") / ".env") if take_over else {}
-        key = key or inherited.get(VARIABLE, "")
-        result.update(key=key, running_keys=[engine.key for engine in known_engines()])
-        past = (one for record in load_history().deployments for part in record.parts.values() for one in part)
-        stored = filter(None, map(find_release, {*state.current, *state.earlier().values(), *past}))
-        result["releases"] = {release.id: asdict(release) for release in stored}  # An entry's `env` may hold a secret.
-    if params["examine"]:
-        result.update(_examine(models, settings) if settings and models else {"serving": False, "lines": ["no model"]})
-    return {**result, "key_digest": key_digest(key) if key else None}
 
 
 def _examine(models: list[ModelStatus], settings: Settings) -> Wire:

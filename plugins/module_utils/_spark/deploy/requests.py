@@ -32,30 +32,48 @@ from ..agent.switch import plan_for
 from ..agent.system_host import SystemHost
 
 
-def request_switch(params: Wire, check_mode: bool) -> Wire:
-    to, wait = params["to"], params["wait"]
-    if params["rejoin"]:
-        return _await_outcome(wait, params["is_rollback"])
+def switch_to_staged(history: Wire, is_rollback: bool, wait: int, check_mode: bool, rejoin: bool = False) -> Wire:
+    if rejoin:
+        return _await_outcome(wait, is_rollback)
     if waiting := unfinished_switch(wait):
         return waiting
-    if check_mode and to == "staged" and find_staged() is None:  # A real run would have staged its releases by now.
-        return _finished(changed=False)
-    target, settings = _target(to), load_settings()
-    key = staged_key() if to == "staged" else params["api_key"] or read_key()
-    is_needed = not settings or needs_switch(SystemHost(settings), target, by_name(target.releases).values(), key)
+    if (target := find_staged()) is None:
+        if check_mode:  # A real run would have staged its releases by now.
+            return _finished(changed=False)
+        raise SparkedgeError(f"{STAGED_FILE} is missing or damaged. Run site.yml, which writes it.")
     if check_mode:
-        return _finished(changed=is_needed)
+        return _finished(changed=_differs(target, staged_key()))
+    keep_history(History.from_wire(history))
+    return _await_outcome(wait, is_rollback) if _request(target, staged_key()) else _finished(changed=False)
+
+
+def switch_back(api_key: str, wait: int, rejoin: bool = False) -> Wire:
+    """To the releases and the key that the host had when this run staged others."""
+    if rejoin:
+        return _await_outcome(wait)
+    if waiting := unfinished_switch(wait):
+        return waiting
+    if (before := find_state(BEFORE_FILE)) is None:
+        raise SparkedgeError(f"{BEFORE_FILE} is missing or damaged. Run rollback.yml.")
+    target = Target(before.current, load_staged().gapless, before.rejected)
+    target.stage()
+    return _await_outcome(wait) if _request(target, api_key or read_key(), undoes=True) else _finished(changed=False)
+
+
+def _request(target: Target, key: str, **more: bool) -> bool:
+    """Whether the host has anything to do."""
+    is_needed = _differs(target, key)
     stage_key(key)
-    if params["history"]:
-        keep_history(History.from_wire(params["history"]))
-    if to == "before":
-        target.stage()
-    if not is_needed:
-        return _finished(changed=False)
-    OUTCOME_FILE.unlink(missing_ok=True)
-    write_document(REQUEST_FILE, {**asdict(target), **({"undoes": True} if to == "before" else {})})
-    systemctl("start", SWITCH_UNIT)
-    return _await_outcome(wait, params["is_rollback"])
+    if is_needed:
+        OUTCOME_FILE.unlink(missing_ok=True)
+        write_document(REQUEST_FILE, {**asdict(target), **more})
+        systemctl("start", SWITCH_UNIT)
+    return is_needed
+
+
+def _differs(target: Target, key: str) -> bool:
+    settings = load_settings()
+    return not settings or needs_switch(SystemHost(settings), target, by_name(target.releases).values(), key)
 
 
 def needs_switch(host: Host, target: Target, releases: Iterable[Release], key: str) -> bool:
@@ -64,17 +82,7 @@ def needs_switch(host: Host, target: Target, releases: Iterable[Release], key: s
     return not is_same or bool(steps.starts or steps.stops)
 
 
-def _target(to: str) -> Target:
-    if to == "staged":
-        if (staged := find_staged()) is None:
-            raise SparkedgeError(f"{STAGED_FILE} is missing or damaged. Run site.yml, which writes it.")
-        return staged
-    if (before := find_state(BEFORE_FILE)) is None:
-        raise SparkedgeError(f"{BEFORE_FILE} is missing or damaged. Run rollback.yml.")
-    return Target(before.current, load_staged().gapless, before.rejected)
-
-
-def _await_outcome(wait: int | None, is_rollback: bool) -> Wire:
+def _await_outcome(wait: int, is_rollback: bool = False) -> Wire:
     if waiting := unfinished_switch(wait):
         return {**waiting, "changed": True, "rejoin": {"rejoin": True}}
     outcome = read_document(OUTCOME_FILE)
@@ -109,4 +117,4 @@ def _describe(release: Release) -> str:
 
 def _finished(changed: bool) -> Wire:
     models = list(map(asdict, model_statuses(load_settings())))
-    return {"changed": changed, "finished": True, "models": models, "changes": []}
+    return {"changed": changed, "models": models}

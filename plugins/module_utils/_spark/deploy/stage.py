@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from ..._shared import ufw
 from ..._shared.errors import SparkedgeError
@@ -25,6 +26,7 @@ from ..agent.status import replica_of
 from ..agent.switch import plan_for
 from ..agent.system_host import SystemHost
 from ..image.images import find_image
+from .agent import install_agent
 from .compose import CHAT_TEMPLATE, METER, lacks_meter, read_compose, release_id, render_compose, snapshot_of
 from .groups import form_group
 from .host_settings import parse_settings
@@ -34,14 +36,15 @@ from .requests import needs_switch
 SECRET_VARIABLE = re.compile(r'("\w*(?:TOKEN|KEY|KEY_ID|SECRET|PASSWORD|CREDENTIALS?)": )"(?!\$\{).*"', re.IGNORECASE)
 
 
-def stage(params: Wire, check_mode: bool) -> Wire:
+def stage(check_mode: bool, **params: Any) -> Wire:
     host, plan, routes = Host.from_wire(params), HostPlan.from_wire(params["plan"]), params["routes"]
     if not host.key:
         raise SparkedgeError("The engine key is empty, which would turn vLLM's check off.")
+    installed = install_agent(params["units"], check_mode)
     address = routes[0]["address"] if routes else plan.addresses[0].partition("/")[0]
     given = {**params["settings"], "vram_gib": plan.vram_gib, "budgets_gib": params["plan"].get("budgets_gib", 0.0)}
     settings = parse_settings(given, address, [route["source"] for route in routes], host.gpu)
-    sizings = {forecast["name"]: build(Sizing, forecast) for forecast in params["forecasts"]}
+    sizings = {forecast["name"]: build(Sizing, forecast) for forecast in params["plan"]["forecasts"]}
     members = {
         node: Member.from_wire(models, params["node_images"][node]) for node, models in params["node_models"].items()
     }
@@ -62,7 +65,9 @@ def stage(params: Wire, check_mode: bool) -> Wire:
     spark = SystemHost(settings)
     interrupted = plan_for(spark, releases, host.key).interrupted(target.gapless)
     result = {
-        "changed": bool(unwritten or new_key or new_settings),
+        "changed": bool(unwritten or new_key or new_settings or installed["changed"]),
+        "is_new": bool(unwritten or new_key or new_settings),
+        "takes_over": bool(plan.takes_over),
         "releases": target.releases,
         "address": address,
         "models": [asdict(replica_of(release)) for release in releases],
@@ -70,7 +75,7 @@ def stage(params: Wire, check_mode: bool) -> Wire:
         "needs_switch": needs_switch(spark, target, releases, host.key),
         "outlook": list(_outlook(releases, current, interrupted, read_key() != host.key)),
         "warnings": [*_ufw_rules(releases, settings), *_without_meter(built)],
-        "diff": [_diff(release, compose, current.get(release.name)) for release, compose in unwritten],
+        "diff": [*installed["diff"], *(_diff(one, compose, current.get(one.name)) for one, compose in unwritten)],
     }
     if not check_mode:
         stage_key(host.key)
@@ -98,7 +103,7 @@ class _Builder:
         """The release and its compose file."""
         host, entry = self.host, model.entry
         if model.weights is None:
-            raise SparkedgeError(f"The weights of {model.name} are not looked up. Give spark_preflight its `weights`.")
+            raise SparkedgeError(f"The weights of {model.name} are not looked up.")
         group = form_group(model, self.members, host.fabrics, host.allow_tcp) if model.nodes else None
         fabric = host.fabrics[host.name] if group else None
         if fabric and fabric.address == self.address:

@@ -13,10 +13,19 @@ from ..job import Job
 from . import share_server
 from .cache import RepoCache, explained_os_errors
 from .manifest import Manifest
-from .source import COMMIT
+from .source import COMMIT, parse_cache_dir
 
+PORT = 8791
 _SHORTEST_TOKEN = 20
 _PATIENCE_SECONDS = 30
+
+
+def share(address: str, token: str, repo: str, commit: str, cache_dir: str, check_mode: bool) -> dict[str, Any]:
+    return Share(address, PORT, token).open(RepoCache(parse_cache_dir(cache_dir), repo), commit, check_mode)
+
+
+def withdraw(address: str, token: str, check_mode: bool) -> dict[str, Any]:
+    return Share(address, PORT, token).close(check_mode)
 
 
 class Share:

@@ -29,22 +29,18 @@ REQUEST_SECONDS = 600
 MOST_STREAMS = 256
 
 
-def benchmark(params: Wire, check_mode: bool) -> Wire:
-    """`params` are the options of vllm_bench. After `wait` seconds it returns between two runs, to be called again."""
+def benchmark(params: Wire, wait: int, check_mode: bool, earlier: Sequence[Wire] = ()) -> Wire:
+    """After `wait` seconds it returns between two runs, to be called again with the `earlier` ones."""
     loads, kinds = read_loads(params), read_prompts(params["prompts"])
     engines = _choose_engines(as_list(params["models"], "models"))
     settings = load_settings()
     gpu = gpu_facts() if settings and settings.gpu else None
-    runs, began = [build(Run, run) for run in params["runs"]], time.monotonic()
+    runs, began = [build(Run, run) for run in earlier], time.monotonic()
     planned = [(engine, load) for engine in engines for load in loads_for(load_release(engine.release), loads, kinds)]
     for engine, load in [] if check_mode else planned[len(runs) :]:
-        if (
-            len(runs) > len(params["runs"])
-            and params["wait"] is not None
-            and time.monotonic() - began >= params["wait"]
-        ):
+        if len(runs) > len(earlier) and time.monotonic() - began >= wait:
             progress = f"{runs[-1].model}: {runs[-1].tokens_per_second} tokens/s at {runs[-1].streams} streams"
-            return {"finished": False, "progress": progress, "rejoin": {"runs": list(map(asdict, runs))}}
+            return {"finished": False, "progress": progress, "rejoin": {"earlier": list(map(asdict, runs))}}
         runs.append(_run(engine, load, bool(gpu)))
     models, tables = [], []
     for engine in engines:
@@ -52,7 +48,7 @@ def benchmark(params: Wire, check_mode: bool) -> Wire:
         models.append({"name": engine.name, "setup": describe_setup(release, gpu), "runs": list(map(asdict, own))})
         tables.append(table(release, own, gpu))
     warnings = list(dict.fromkeys(run.fault for run in runs if run.fault))
-    return {"finished": True, "models": models, "report": "\n\n".join(tables), "warnings": warnings}
+    return {"models": models, "report": "\n\n".join(tables), "warnings": warnings}
 
 
 def read_loads(params: Wire) -> list[Load]:

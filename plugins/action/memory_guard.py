@@ -1,5 +1,0 @@
-# SPDX-License-Identifier: GPL-3.0-or-later
-
-from ..plugin_utils._actions import ModuleAction as ActionModule
-
-__all__ = ["ActionModule"]

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+import json
+from functools import cache
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
+from ..module_utils._shared.errors import SparkedgeError
+from ..module_utils._shared.model.wire import Wire
+from ..plugin_utils._action import Action
+from ..plugin_utils._steps import FILES, SURVIVING
+from ..plugin_utils._task import Task
+
+OPTIONS = {"name": {"type": "str", "required": True}, "options": {"type": "dict", "default": {}}}
+
+
+class ActionModule(Action):
+    def work(self) -> Wire:
+        _, arguments = self.validate_argument_spec(argument_spec=OPTIONS)
+        file, function = arguments["name"].split(".")
+        step = getattr(FILES[file], function)
+        self.of_host = cache(self.variables["hostvars"].__getitem__)
+        own = cache(self.own)
+
+        def of(host: str, name: str) -> Any:
+            return own(name) if host == own("inventory_hostname") else self.of(host, name)
+
+        try:
+            return dict(
+                step(
+                    Task(own, cache(of), self.call, self.variables.keys(), self._task.check_mode),
+                    **arguments["options"],
+                )
+            )
+        except SparkedgeError as error:
+            return {"failed": True, "msg": str(error)}
+        except AnsibleConnectionFailure as error:
+            if step not in SURVIVING:
+                raise
+            return {"failed": True, "is_lost": True, "msg": f"The connection was lost: {error}"}
+
+    def own(self, name: str) -> Any:
+        try:
+            # Inside a mapping, `omit` takes the variable away.
+            return self._plain(self._templar.template({name: self.variables.get(name)})).get(name)
+        except AnsibleError as error:
+            raise SparkedgeError(f"{name} cannot be read: {error}") from error
+
+    def of(self, host: str, name: str) -> Any:
+        try:
+            return self._plain(self.of_host(host).get(name))
+        except AnsibleError as error:
+            raise SparkedgeError(f"{name} of {host} cannot be read: {error}") from error
+
+    def _plain(self, value: object) -> Any:
+        """Without Ansible's own subclasses, and without the word by which it marks an `omit` before 2.19."""
+        omitted = self.variables.get("omit", object())
+        text = json.dumps(value, default=str)
+        return json.loads(text, object_hook=lambda pairs: {key: one for key, one in pairs.items() if one != omitted})
