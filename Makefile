@@ -1,8 +1,5 @@
 # docs/contributing.md says what each target needs and how long it takes.
 
-# Of these `make test` runs only the tests that are marked `core`, if there are any. `make test-all` runs them whole.
-SLOW_SCENARIOS := agents answers cluster edge faults fleet identity models on_demand replicas shipped soak team
-
 # The distribution's build is a fifth faster than one from pyenv, and the tests spend most of their time in Python.
 PYTHON ?= /usr/bin/python3
 BIN := .venv/bin
@@ -49,12 +46,13 @@ check: lint ## Linters, types, unit tests and the simulation
 builds: setup
 	lab/ctl build
 
-test: setup ## Linters, types and all tests but the slow ones
-	@$(MAKE) --jobs=2 lint builds
-	@SLOW_SCENARIOS="$(SLOW_SCENARIOS)" $(BIN)/pytest --numprocesses=2 --dist=loadgroup tests
+test: export LAB_CORE_ONLY := 1
+test: SELECTION := not slow
+test: test-all ## Linters, types, the core of the scenarios, and all other tests but the slow ones
 
-test-all: ## The same with every scenario
-	@$(MAKE) test SLOW_SCENARIOS=
+test-all: setup ## The same with every test
+	@$(MAKE) --jobs=2 lint builds
+	@$(BIN)/pytest --numprocesses=3 --dist=loadgroup -m "$(SELECTION)" tests; status=$$?; lab/ctl down >/dev/null 2>&1; exit $$status
 
 scenario: setup ## One molecule scenario: NAME=default
 	$(BIN)/molecule test --scenario-name $(or $(NAME),default)

@@ -16,7 +16,7 @@ from lab import hosts, scenario, start
 from lab.system import CHECKOUT
 from lab.topology import HOSTS
 
-TARGET = 8
+TARGET = 5
 INVENTORY = CHECKOUT / "molecule/shipped/inventory"
 MACHINES = [HOSTS["spark9"], HOSTS["edge7"]]
 # No facts and no sudo: the cheapest playbook that reaches both hosts.

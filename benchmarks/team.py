@@ -17,7 +17,7 @@ from lab.topology import HOSTS
 from .rerun import PING
 
 HOST = HOSTS["solo"]
-INVENTORY = CHECKOUT / "molecule/team/inventory"
+INVENTORY = CHECKOUT / "benchmarks/_inventories/team"
 ROUNDS = 5
 MOST_PINGS = 4
 LEAST_GAIN = 3

@@ -11,7 +11,7 @@ from lab import hosts, scenario, start
 from lab.system import CHECKOUT, wait_for
 from lab.topology import HOSTS
 
-INVENTORY = CHECKOUT / "molecule/on_demand/inventory"
+INVENTORY = CHECKOUT / "benchmarks/_inventories/wake"
 SPARK, EDGE = HOSTS["spark2"], HOSTS["edge2"]
 ROUNDS = 3
 MOST_ADDED_SECONDS = 3

@@ -5,7 +5,8 @@
 DIR/<org>/<name>/ is a repository's main branch, and DIR/<org>/<name>@<branch>/ another one. A branch's commit is the
 text of its `.commit` file, or else a hash of its contents.
 
-    PUT /_faults/<org>/<name>    sets that repository's `Faults` from a JSON object; {} clears them
+    PUT /_faults/<org>/<name>    sets that repository's `Faults` from a JSON object; {} clears them. With
+                                 an `address` they are for that client alone
     GET /_requests               lists what has been asked for, as "METHOD path"
 """
 
@@ -101,7 +102,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__((address, port), Handler)
         self.root = root
         self.url = f"http://{address}:{self.server_address[1]}"
-        self.faults: dict[str, Faults] = {}
+        self.faults: dict[tuple[str, str | None], Faults] = {}
         self.requests: deque[str] = deque(maxlen=10_000)
         self._lock = threading.Lock()
         self._line_free_at = 0.0
@@ -136,7 +137,9 @@ class Handler(BaseHTTPRequestHandler):
         if not match:
             return self._json(404, {"error": "PUT /_faults/<org>/<name>"})
         try:
-            faults = self.server.faults[match["repo"]] = Faults(**json.loads(body))
+            given = json.loads(body)
+            address = given.pop("address", None)
+            faults = self.server.faults[match["repo"], address] = Faults(**given)
         except (TypeError, ValueError) as error:
             return self._json(400, {"error": str(error)})
         return self._json(200, vars(faults))
@@ -167,7 +170,9 @@ class Handler(BaseHTTPRequestHandler):
         if route is None:
             raise Refusal(404, "Sorry, we can't find the page you are looking for.")
         repo = route["repo"]
-        faults = self.server.faults.get(repo, Faults())
+        faults = self.server.faults.get((repo, self.client_address[0])) or self.server.faults.get(
+            (repo, None), Faults()
+        )
         self._admit(repo, faults, wants_file="file" in route)
         branch = self.server.branch(repo, unquote(route["revision"] or "main"))
         if "file" in route:

@@ -1,5 +1,5 @@
 ---
-# The edge on Debian 12 and 13, beside two other sites, with the stand-in engine.
+# The edge on Debian 12 and 13, beside two other sites, and its keys through a move and a loss. The engine is the stand-in.
 ansible:
   playbooks:
     prepare: prepare.yml

@@ -1,4 +1,3 @@
 ---
-# Two models and two Sparks behind one address, with real vLLM.
-scenario:
-  test_sequence: [destroy, create, converge, verify, destroy]
+# Two Sparks and an edge: changes under clients that never pause, a split fleet, a lost host and a rebuilt one.
+{}

@@ -1,4 +1,4 @@
 ---
-# Every task and every part of a model, on real vLLM behind one URL. The tests deploy, once they have made the mod.
+# Real vLLM on two Sparks: the gate, one model across both, and every task and part of a model. Each file deploys its own.
 scenario:
   test_sequence: [destroy, create, verify, destroy]

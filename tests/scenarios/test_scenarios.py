@@ -1,4 +1,4 @@
-"""Each molecule scenario as one test. Of those in SLOW_SCENARIOS, only the tests marked `core` run."""
+"""Each molecule scenario as one test. With LAB_CORE_ONLY, only the tests that are marked `core` run."""
 
 import os
 import subprocess
@@ -7,46 +7,37 @@ from pathlib import Path
 
 import pytest
 
-from lab import commands, hosts
+from lab import commands
 from lab.system import CHECKOUT
 
-SLOW = os.environ.get("SLOW_SCENARIOS", "").split()
-# These watch the machine's real memory, so they come when the tests outside the lab have ended.
-LAST = ("faults", "guard")
-SCENARIOS = sorted(
-    (path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")), key=lambda name: (name in LAST, name)
-)
-
-# One process runs the scenarios, one at a time. The other runs the tests that need no lab.
-pytestmark = pytest.mark.xdist_group("lab")
+CORE_ONLY = bool(os.environ.get("LAB_CORE_ONLY"))
+# The lanes run side by side in one lab, so they share no host. All that takes or watches real memory is in the first.
+LANES = (("models", "default", "guard"), ("faults", "gb10", "upgrade"), ("edge", "fleet", "shipped"))
 
 
 def has_core(name):
     return any("mark.core" in file.read_text() for file in CHECKOUT.glob(f"molecule/{name}/tests/test_*.py"))
 
 
-@pytest.fixture(scope="module", autouse=True)
-def lab_as_found():
-    was_running = bool(hosts.running())
-    yield
-    if not was_running:
-        hosts.down()
+SCENARIOS = [
+    pytest.param(name, marks=pytest.mark.xdist_group(f"lane{number}"))
+    for number, lane in enumerate(LANES)
+    for name in lane
+    if not CORE_ONLY or has_core(name)
+]
 
 
-@pytest.mark.parametrize("name", [name for name in SCENARIOS if name not in SLOW or has_core(name)])
+def test_every_scenario_has_a_lane():
+    assert sorted(path.parent.name for path in CHECKOUT.glob("molecule/*/molecule.yml")) == sorted(sum(LANES, ()))
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario(name, capfd):
+    command = [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", name]
+    environment = {**os.environ, **commands.ansible_environment(), "PYTEST_ADDOPTS": "-m core" if CORE_ONLY else ""}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     # A scenario takes minutes, so its output is shown as it comes. pytest-xdist passes on only standard error.
-    with capfd.disabled():
-        done = subprocess.run(
-            [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", name],
-            cwd=CHECKOUT,
-            env={
-                **os.environ,
-                **commands.ansible_environment(),
-                **({"PYTEST_ADDOPTS": "-m core"} if name in SLOW else {}),
-            },
-            stdin=subprocess.DEVNULL,
-            stdout=2,
-            check=False,
-        )
-    assert done.returncode == 0, f"see the output above, or run `make scenario NAME={name}`"
+    with capfd.disabled(), subprocess.Popen(command, cwd=CHECKOUT, env=environment, **pipes) as molecule:
+        for line in molecule.stdout:
+            os.write(2, f"[{name}] ".encode() + line)
+    assert molecule.returncode == 0, f"see the output above, or run `make scenario NAME={name}`"

@@ -1,6 +1,5 @@
 """A Spark in memory, for the real switch and the real supervisor. contract.py keeps it true to a real one."""
 
-from copy import deepcopy
 from dataclasses import replace
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
@@ -42,6 +41,11 @@ SETTINGS = Settings(
 def make_release(release_id, port=8000, budget_gib=1, **keys):
     entry, image = Entry(release_id.rpartition("-")[0], **keys), Image("", "", [])
     return Release(release_id, entry, Weights("", {}, 1), image, "", port, {}, 1, budget_gib)
+
+
+def _copy(state):
+    """Its lists are replaced, and never changed in place."""
+    return replace(state, history=dict(state.history), failures=dict(state.failures))
 
 
 class Clock:
@@ -102,10 +106,10 @@ class SimulatedSpark(Host):
         return self.releases[release_id]
 
     def state(self):
-        return deepcopy(self._state)
+        return _copy(self._state)
 
     def save(self, state):
-        self._state = deepcopy(state)
+        self._state = _copy(state)
 
     def key(self):
         return self._key

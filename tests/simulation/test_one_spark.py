@@ -151,3 +151,25 @@ def test_one_that_cannot_start_holds_no_other_up(sleepers):
     sleepers.wishes.add("a")
     wake(sleepers, "b", seconds=25)
     assert serving(sleepers) == ["b-1"]
+
+
+def test_a_start_that_the_host_did_not_survive_counts_as_failed(spark):
+    def freeze():
+        raise SystemExit
+
+    spark.clock.sleep(HOUR)
+    spark.observe = freeze
+    for _ in range(SETTINGS.restart_limit + 1):
+        spark.reboot()
+        with pytest.raises(SystemExit):
+            spark.supervise(HOUR)
+    spark.reboot()
+    spark.supervise(HOUR)
+    assert serving(spark) == []
+
+
+def test_a_removed_model_comes_back_if_its_replacement_fails(spark):
+    spark.spoilt.add("other-1")
+    with pytest.raises(SparkedgeError):
+        spark.deploy(make_release("other-1", 8001))
+    assert (serving(spark), spark.starts) == ([OLD.id], [OLD.id, "other-1", OLD.id])

@@ -1,5 +1,4 @@
 ---
-spark_vllm_gapless: false
 spark_vllm_models:
   - name: smollm2
     repo: HuggingFaceTB/SmolLM2-135M-Instruct

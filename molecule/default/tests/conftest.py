@@ -1,5 +1,7 @@
 import pytest
 
+from lab import scenario
+
 
 @pytest.fixture
 def engine(spark):
@@ -27,3 +29,16 @@ def everything(spark, edge):
         }
 
     return listing
+
+
+@pytest.fixture(scope="session")
+def team(inventory):
+    """`play` for a team's endpoint, once that is deployed. It ends the scenario's own, so its tests come last."""
+
+    def play(playbook, *arguments, **variables):
+        return scenario.play(
+            inventory, playbook, "--extra-vars=@molecule/default/files/team.yml", *arguments, **variables
+        )
+
+    play("site.yml")
+    return play

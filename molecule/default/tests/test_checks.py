@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.core
+
 STALE = "/etc/nginx/sites-enabled/placeholder"
 
 

@@ -4,9 +4,13 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from lab import hosts
 from lab.system import wait_for
 from lab.topology import HOSTS, MIRROR
+
+pytestmark = pytest.mark.core
 
 KNOCK = """
 import socket, sys

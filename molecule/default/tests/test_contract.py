@@ -8,6 +8,8 @@ import pytest
 from lab import engines
 from lab.system import wait_for
 
+pytestmark = pytest.mark.core
+
 KEY_FILE = "/etc/sparkedge/.env"
 STANDIN_PORT = 9099
 

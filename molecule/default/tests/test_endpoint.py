@@ -4,6 +4,8 @@ import pytest
 
 from lab.topology import HOSTS
 
+pytestmark = pytest.mark.core
+
 STREAM = """
 import json, os
 from openai import OpenAI

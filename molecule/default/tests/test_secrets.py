@@ -54,11 +54,13 @@ def solo(machine):
     hosts.remove([HOSTS["solo"]])
 
 
+@pytest.mark.core
 def test_the_generated_key_is_strong_and_private(spark, key):
     assert re.fullmatch("sk-[0-9a-f]{64}", key)
     assert spark.file("/etc/sparkedge/.env").mode == 0o600
 
 
+@pytest.mark.core
 def test_no_log_and_no_process_list_holds_a_secret(spark, edge, client, key):
     assert client.chat().status == 200
     for host, sign in ((spark, "Application startup complete"), (edge, "/v1/chat/completions")):
@@ -67,6 +69,7 @@ def test_no_log_and_no_process_list_holds_a_secret(spark, edge, client, key):
         assert not leaks(exposed, TOKEN, key, client.environment["OPENAI_API_KEY"])
 
 
+@pytest.mark.core
 def test_the_engine_is_offline_and_never_sees_the_token(spark, engine):
     (container,) = json.loads(spark.check_output("docker inspect %s", engine))
     assert "HF_HUB_OFFLINE=1" in container["Config"]["Env"]
@@ -76,6 +79,7 @@ def test_the_engine_is_offline_and_never_sees_the_token(spark, engine):
     assert not any(mount["RW"] for mount in weights)
 
 
+@pytest.mark.core
 def test_the_token_is_gone_after_the_download(spark):
     folders = "/etc /home /root /run /srv /tmp /var/cache/sparkedge /var/lib/sparkedge"
     assert spark.run(f"grep -rlsI -D skip --exclude-dir docker 'Canary[T]hatMust' {folders}").stdout == ""

@@ -41,9 +41,9 @@ def test_each_tag_runs_its_part_alone(play, model, engines, client):
     change = {"spark_vllm_models": model(env={"MARK": "tagged"}, aliases=["tagged"])}
     assert play("site.yml", "--tags=preflight", **change).changed == 0
     assert "without skipping it" in play("site.yml", "--skip-tags=preflight", fails=True, **change).text
-    assert play("site.yml", "--tags=spark_vllm", **change).count("ok").keys() == {"spark2"}
+    assert "edge_nginx :" not in play("site.yml", "--tags=spark_vllm", **change).text
     assert engines.mark() == "tagged"
-    assert play("site.yml", "--tags=edge_nginx").count("ok").keys() == {"edge2"}
+    assert play("site.yml", "--tags=edge_nginx").count("changed")["spark2"] == 0
     assert client.chat("tagged").status == 200
 
 

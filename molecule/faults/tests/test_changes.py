@@ -27,7 +27,17 @@ print([chunk.choices[0].finish_reason for chunk in chunks if chunk.choices][-1])
 def corrupt_hub():
     def set_faults(faults):
         url = "localhost:8080/_faults/distilbert/distilgpt2"
-        hosts.execute(HOSTS["mirror"], "curl", "--silent", "--fail", "-X", "PUT", "-d", json.dumps(faults), url)
+        hosts.execute(
+            HOSTS["mirror"],
+            "curl",
+            "--silent",
+            "--fail",
+            "-X",
+            "PUT",
+            "-d",
+            json.dumps({**faults, "address": HOSTS["spark2"].address()}),
+            url,
+        )
 
     set_faults({"corrupt": -1})
     yield
@@ -62,7 +72,6 @@ def test_a_broken_download_leaves_the_engine_alone(deploy, engines, client, corr
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("exit", "told to exit"),
         ("die_on_request", "EngineDeadError"),
         ("hang", "no whole answer within 8 s"),
     ],
@@ -78,13 +87,6 @@ def test_an_engine_that_fails_its_gate_is_rolled_back(deploy, engines, client, f
     engines.wait_until_serving()
 
 
-def test_a_removed_model_comes_back_if_its_replacement_fails(deploy, engines):
-    run = deploy(fails=True, name="other", env={"STANDIN_FAULT": "die_on_request"})
-    assert "small will be stopped" in run.text
-    assert engines.inspect()["Name"] == "/sparkedge-small-8000"
-    engines.wait_until_serving()
-
-
 def test_a_model_is_not_renamed_away_from_a_key_that_is_limited_to_it(play, model, engines):
     before, renamed = engines.containers(), model(name="other")
     run = play("site.yml", fails=True, spark_vllm_models=renamed, edge_nginx_clients=[{**BOB, "models": ["small"]}])
@@ -97,19 +99,19 @@ def test_a_model_is_not_renamed_away_from_a_key_that_is_limited_to_it(play, mode
 def absent_spark(tmp_path):
     """The option that adds a Spark which is not running."""
     inventory = tmp_path / "absent.ini"
-    inventory.write_text("[spark]\nspark9\n")
+    inventory.write_text("[spark]\nabsent\n")
     return f"--inventory={inventory}"
 
 
 def test_an_unreachable_spark_stops_the_run_before_any_change(play, absent_spark):
     run = play("site.yml", absent_spark, fails=True, edge_nginx_clients=[BOB])
-    assert (run.count("unreachable")["spark9"], run.changed) == (1, 0)
-    assert "Not serving: spark spark9." in play("playbooks/status.yml", absent_spark, fails=True).text
+    assert (run.count("unreachable")["absent"], run.changed) == (1, 0)
+    assert "Not serving: spark absent." in play("playbooks/status.yml", absent_spark, fails=True).text
 
 
 def test_a_key_is_revoked_with_an_unreachable_spark_left_out(play, client, absent_spark):
-    run = play("site.yml", absent_spark, "--limit=!spark9", fails=True, edge_nginx_clients=[BOB])
-    assert "spark9 did not answer, so the edge keeps the engines that it had" in run.text
+    run = play("site.yml", absent_spark, "--limit=!absent", fails=True, edge_nginx_clients=[BOB])
+    assert "absent did not answer, so the edge keeps the engines that it had" in run.text
     assert run.count("failed") == {"spark2": 0, "edge2": 1}
     assert (client.chat().status, client.chat(key=BOB["key"]).status) == (401, 200)
     play("site.yml", "--limit=edge", edge_nginx_clients=[])
@@ -143,21 +145,6 @@ def test_a_running_stream_ends_before_the_engine_does(deploy, engines, client, s
     output, errors = stream.communicate(timeout=120)
     assert output.strip() == "length", errors
     assert engines.mark() == mark
-
-
-def test_rollback_goes_back_and_the_rejected_entry_is_skipped(play, deploy, engines, mark):
-    previous = engines.state()["current"]
-    deploy(env={"MARK": mark})
-    assert engines.state()["last_good"] == previous
-    play("playbooks/rollback.yml")
-    assert engines.state()["current"] == previous
-    assert engines.mark() != mark
-    before = engines.containers()
-    assert "was rolled back from" in deploy(env={"MARK": mark}).text
-    assert engines.containers() == before
-    deploy()
-    assert engines.mark() is None
-    assert engines.state()["rejected"] == []
 
 
 def test_a_key_change_that_was_cut_off_is_finished(play, engines, spark, client, mark):

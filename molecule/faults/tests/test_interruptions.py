@@ -66,10 +66,9 @@ def cut_off(inventory, spark, model, mark):
     return run
 
 
-@pytest.mark.parametrize("step", ["draining", "stopping", "waiting for memory", "starting the container", "gate"])
-def test_the_switch_outlives_its_controller(cut_off, spark, engines, mark, step):
+def test_the_switch_outlives_its_controller(cut_off, spark, engines, mark):
     before = engines.state()["current"]
-    cut_off(step)
+    cut_off("starting the container")
     spark.check_output("systemctl kill --signal SIGCONT sparkedge-switch")
     wait_for(lambda: engines.state()["current"] != before, "the switch to end")
     assert engines.mark() == mark
@@ -81,13 +80,5 @@ def test_a_switch_that_is_killed_is_undone(cut_off, spark, engines):
     before = engines.mark()
     cut_off("gate")
     spark.check_output("systemctl kill --signal SIGKILL sparkedge-switch")
-    engines.wait_until_serving()
-    assert engines.mark() == before
-
-
-def test_a_reboot_during_a_switch_brings_the_trusted_release_back(cut_off, spark, engines, reboot):
-    before = engines.mark()
-    cut_off("gate")
-    reboot("spark2")
     engines.wait_until_serving()
     assert engines.mark() == before

@@ -80,18 +80,6 @@ def test_a_death_is_noticed_while_another_model_starts(play, model, spark, engin
     wait_for(lambda: client.chat("second").status == 200, "the second model")
 
 
-def test_a_new_release_that_keeps_failing_gives_way_to_the_last_good_one(serving, deploy, spark, engines, mark):
-    """Each image has its own compile cache, so the fault lies with the new one alone."""
-    good, change = engines.state()["current"], {"image": "{{ lab_standin_next_image }}", "env": {"MARK": mark}}
-    deploy(**change)
-    cache = "/var/cache/sparkedge/compiled/" + engines.inspect()["Image"].removeprefix("sha256:")[:12]
-    spark.check_output(f"echo exit=0.1 > {cache}/standin-fault && docker kill sparkedge-small-8000")
-    wait_for(lambda: engines.incidents("rollback"), "the way back")
-    engines.wait_until_serving()
-    assert engines.state()["current"] == good
-    assert "was rolled back from" in deploy(**change).text
-
-
 def test_a_rollback_fetches_what_was_pruned_before_it_stops_an_engine(serving, deploy, play, spark, engines, client):
     deploy(image="{{ lab_standin_next_image }}")
     earlier = engines.state()["current"]

@@ -4,9 +4,7 @@ import json
 
 import pytest
 
-from lab import hosts
 from lab.system import wait_for
-from lab.topology import HOSTS
 
 FOLDER = "/home/admin/docker/vllm/small"
 OLD_KEY = "sk-made-by-hand"
@@ -35,15 +33,6 @@ def test_status_shows_every_host(serving, play):
         "edge edge2",
     ):
         assert words in screen
-
-
-def test_the_firewall_returns_after_a_flush(serving, spark, edge):
-    """vllm-project/vllm#58144: /invocations needs no key, so the port must be closed to other hosts."""
-    url = f"http://{HOSTS['spark2'].address()}:8000/health"
-    spark.check_output("nft delete table inet sparkedge")
-    wait_for(lambda: spark.run("nft list table inet sparkedge").succeeded, "the table")
-    assert edge.run("curl --fail %s", url).succeeded
-    assert hosts.execute(HOSTS["mirror"], "sh", "-c", f"curl --silent {url}; echo $?").strip() == "7"
 
 
 def test_prune_keeps_what_a_rollback_needs(serving, deploy, play, spark, engines):

@@ -1,10 +1,8 @@
 ---
 spark:
   hosts:
-    spark3:
-      spark_vllm_models: ["{{ fleet_chat }}", "{{ fleet_embedder }}"]
+    spark7:
     spark4:
-      spark_vllm_models: ["{{ fleet_chat }}", "{{ fleet_second }}"]
 edge:
   hosts:
-    edge5:
+    edge7:

@@ -1,7 +1,10 @@
 ---
 spark:
   hosts:
-    spark1:
+    spark5:
+    spark6:
+  vars:
+    spark_vllm_models: "{{ lookup('ansible.builtin.vars', models_set | default('parts')) }}"
 edge:
   hosts:
-    edge1:
+    edge6:

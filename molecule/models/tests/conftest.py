@@ -6,6 +6,10 @@ import pytest
 
 from lab import downloads
 
+CLIENTS = [
+    {"name": "everything", "key": "sk-everything-only-for-the-lab"},
+    {"name": "adapter", "key": "sk-adapter-only-for-the-lab", "models": ["tuned"]},
+]
 INSTALL = """#!/bin/bash
 python3 -m zipfile -e soundfile-*.whl "$(python3 -c 'import site; print(site.getsitepackages()[0])')"
 """
@@ -18,9 +22,9 @@ def deploy(play, tmp_path_factory):
     mod = shutil.copytree(downloads.audio_decoder(), folder / "mods/audio")
     (mod / "run.sh").write_text(INSTALL)
     recipe = shutil.copy(Path(__file__).parents[1] / "files/whisper.yaml", folder)
-    return functools.partial(play, "site.yml", models_recipe=str(recipe))
+    return functools.partial(play, "site.yml", models_recipe=str(recipe), edge_nginx_clients=CLIENTS)
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def deployed(deploy):
     deploy()

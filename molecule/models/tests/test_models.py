@@ -6,6 +6,8 @@ import pytest
 
 from lab import system
 
+pytestmark = pytest.mark.usefixtures("deployed")
+
 KEY, ADAPTER_KEY = "sk-everything-only-for-the-lab", "sk-adapter-only-for-the-lab"
 ENGINES = "docker ps --quiet --no-trunc"
 SPOKEN = "the weather is very cold this morning"
@@ -17,8 +19,9 @@ print(json.dumps(openai.OpenAI().audio.transcriptions.create(model="whisper", fi
 
 
 @pytest.fixture(scope="module")
-def served(spark):
-    return {model["name"]: model for model in json.loads(spark.file("/run/sparkedge/status.json").content)["models"]}
+def served(deployed, machine, groups):
+    statuses = [json.loads(machine(host).file("/run/sparkedge/status.json").content) for host in groups["spark"]]
+    return {model["name"]: model for status in statuses for model in status["models"]}
 
 
 def listed(client, key):
@@ -27,7 +30,13 @@ def listed(client, key):
 
 def test_each_task_is_read_from_the_models_files_and_sizes_it(served):
     tasks = {name: model["task"] for name, model in served.items()}
-    assert tasks == {"drafted": "generate", "plain": "generate", "ranker": "rerank", "whisper": "transcribe"}
+    assert tasks == {
+        "drafted": "generate",
+        "plain": "generate",
+        "ranker": "rerank",
+        "embedder": "embed",
+        "whisper": "transcribe",
+    }
     assert served["ranker"]["budget_gib"] < 4 and served["whisper"]["budget_gib"] < 4
 
 
@@ -83,6 +92,12 @@ def test_its_other_routes_answer_and_need_a_key(client, route, body):
     assert client.request(route, {"model": "ranker", **body}, "").status == 401
 
 
+def test_the_embedder_has_passed_the_gates_likeness_and_answers(client, machine):
+    grades = machine("spark6").check_output("cat /var/lib/sparkedge/releases/embedder-*/gate.json")
+    reply = client.request("/v1/embeddings", {"input": "A sentence.", "model": "embedder"}, KEY).json()
+    assert (list(json.loads(grades)["right"]), len(reply["data"][0]["embedding"])) == (["likeness"], 384)
+
+
 def test_whisper_gives_back_the_spoken_words(client, tmp_path):
     system.run("flite", "-voice", "slt", "-t", SPOKEN, "-o", tmp_path / "speech.wav")
     recording = base64.b64encode((tmp_path / "speech.wav").read_bytes()).decode()
@@ -90,8 +105,8 @@ def test_whisper_gives_back_the_spoken_words(client, tmp_path):
     assert re.findall(r"\w+", heard.lower()) == SPOKEN.split()
 
 
-def test_the_forecast_knows_whispers_cache(spark, served):
-    log = spark.run("docker logs %s", served["whisper"]["container"])
+def test_the_forecast_knows_whispers_cache(machine, served):
+    log = machine("spark6").run("docker logs %s", served["whisper"]["container"])
     concurrency = re.search(r"Maximum concurrency for 448 tokens per request: ([\d.]+)x", log.stdout + log.stderr)
     assert float(concurrency[1]) == pytest.approx(4, abs=0.2)
 

@@ -32,7 +32,17 @@ def leaks(text):
 
 def set_hub(**faults):
     url = "localhost:8080/_faults/distilbert/distilgpt2"
-    hosts.execute(MIRROR, "curl", "--silent", "--fail", "--request", "PUT", "--data", json.dumps(faults), url)
+    hosts.execute(
+        MIRROR,
+        "curl",
+        "--silent",
+        "--fail",
+        "--request",
+        "PUT",
+        "--data",
+        json.dumps({**faults, "address": HOSTS["spark9"].address()}),
+        url,
+    )
 
 
 @pytest.fixture

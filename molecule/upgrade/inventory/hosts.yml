@@ -1,7 +1,7 @@
 ---
 spark:
   hosts:
-    spark7:
+    spark2:
 edge:
   hosts:
     edge8:

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 ALICE, BOB = "sk-alice-only-for-the-lab", "sk-bob-only-for-the-lab"
 
 
@@ -9,6 +11,7 @@ def embed(client, key):
     return client.request("/v1/embeddings", {"model": "embedder", "input": "Hello."}, key)
 
 
+@pytest.mark.core
 def test_the_engines_the_key_and_the_certificate_stay(released, upgrade):
     _, upgraded = upgrade
     assert len(released.engines) == 2
@@ -16,11 +19,13 @@ def test_the_engines_the_key_and_the_certificate_stay(released, upgrade):
     assert upgraded == released
 
 
+@pytest.mark.core
 def test_each_client_key_opens_what_it_did(client):
     assert [client.chat("gpt-4o", key).status for key in (ALICE, BOB, "sk-wrong", None)] == [200, 404, 401, 401]
     assert [embed(client, key).status for key in (ALICE, BOB)] == [200, 200]
 
 
+@pytest.mark.core
 def test_a_made_key_moves_into_the_edges_own_store_and_needs_no_list(play_today, client, edge, made_key, backup):
     store = edge.file("/var/lib/sparkedge-edge/keys.json")
     assert store.mode == 0o600 and made_key in store.content_string and made_key in backup
@@ -28,6 +33,7 @@ def test_a_made_key_moves_into_the_edges_own_store_and_needs_no_list(play_today,
     assert client.chat("chat", made_key).status == 200
 
 
+@pytest.mark.core
 def test_the_counts_stay(play_today, old_count, tmp_path):
     play_today("playbooks/usage.yml", edge_nginx_usage_file=str(tmp_path / "usage.csv"))
     row = ",".join(str(old_count[column]) for column in ("day", "client", "model", "requests", "prompt_tokens"))
@@ -40,6 +46,7 @@ def test_the_run_names_the_engines_that_lack_our_class_and_hides_their_files(upg
     assert set(modes.split()) == {"600"}
 
 
+@pytest.mark.core
 def test_the_rejected_entry_stays_rejected(upgrade):
     first_run, upgraded = upgrade
     assert "was rolled back from" in first_run.text

@@ -11,7 +11,7 @@ from .converge import converge
 from .identity.identity import Identity
 from .identity.inheritance import Peers
 from .restore import restore
-from .site.layout import Layout
+from .site.layout import Layout, Record
 from .teardown import teardown
 from .usage import usage
 
@@ -20,6 +20,8 @@ Mask = Callable[[Iterable[str]], object]
 
 def serve(values: Wire, peers: Wire, keys_only: bool, only_checks: bool, check_mode: bool, mask: Mask) -> Wire:
     known = Peers(**{**peers, "identities": _unpacked(peers["identities"]), "backup": _unpacked(peers["backup"])})
+    if values.get("needs_a_site") and not Record.live(Layout()):
+        return {"summary": {}}
     if known.backup:
         return restore(Layout(), known, values["router"], check_mode)
     return converge(Layout(), values, check_mode or only_checks, keys_only, known, mask)

@@ -75,7 +75,9 @@ class Outset:
 
     @property
     def expanding_edges(self) -> list[str]:
-        return self.edges if self.can_go_back and not self.found.silent else []
+        """With a Spark that does not answer, or whose engine was made by hand, they keep the routes that they have."""
+        takes_over = not self.can_go_back and any(one.takes_over for one in self.staged.values())
+        return self.edges if self.is_change and not (self.found.silent or takes_over or self.is_dry) else []
 
     @property
     def switching_sparks(self) -> list[str]:

@@ -55,6 +55,8 @@ def way_back(outset: Outset, failure: StepFailed) -> Course:
 def expansion(outset: Outset, edges: list[str]) -> Expand:
     if not edges:
         return Expand([], [], [])
+    if not outset.found.routes():  # An edge may still have routes from before the Sparks were rebuilt.
+        return Expand(edges, outset.change.new.routes(), outset.all_keys, needs_a_site=True)
     gaps = ", ".join(outset.change.gaps())
     notice = f"Clients get 503 for {gaps} until an engine serves again." if gaps else "No name has a gap."
     return Expand(edges, outset.change.expansion(), outset.all_keys, notice)

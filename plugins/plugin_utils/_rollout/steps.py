@@ -30,6 +30,7 @@ class Expand(Step):
     routes: list[Route]
     keys: list[str]  # their digests
     notice: str = ""
+    needs_a_site: bool = False  # an edge that has none yet is left alone
 
     title, tasks = "Ready the edge for the change", ("edge_nginx", "main")
 

@@ -79,7 +79,7 @@ def _site(
     result = task.on_edge("serve", values=values, peers=peers, keys_only=keys_only, only_checks=only_checks)
     if only_checks:
         return {"warnings": result.get("warnings", [])}
-    is_pending = bool(result["packages"] or result["needs_keyrings"]) and not task.is_dry
+    is_pending = bool(result.get("packages") or result.get("needs_keyrings")) and not task.is_dry
     return {**result, **told, "is_pending": is_pending, "heard": list(answers)}
 
 

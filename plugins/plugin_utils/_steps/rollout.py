@@ -68,15 +68,13 @@ def _following(task: Task, journal: list[Results]) -> Wire:
 def _details(step: Step) -> Wire:
     if isinstance(step, Retire):
         return {"retirements": step.retirements}
-    if not isinstance(step, (Expand, Contract)):
+    if isinstance(step, Expand):
+        site = {"phase": EXPAND, "needs_a_site": step.needs_a_site}
+    elif isinstance(step, Contract):
+        site = {"phase": UNDO if step.undoes else SETTLED, "deployment": step.deployment}
+        site["keep_backends"] = step.keeps_routes
+    else:
         return {}
-    site: Wire = {"phase": EXPAND}
-    if isinstance(step, Contract):
-        site = {
-            "phase": UNDO if step.undoes else SETTLED,
-            "deployment": step.deployment,
-            "keep_backends": step.keeps_routes,
-        }
     return {"backends": [route.to_wire() for route in step.routes], "key_digests": step.keys, "site": site}
 
 

@@ -36,6 +36,11 @@ def files(host):
     return found
 
 
+each_damage = pytest.mark.parametrize(
+    "kind", [pytest.param(one, marks=[pytest.mark.slow] * (one != "empty")) for one in DAMAGES]
+)
+
+
 @pytest.fixture
 def edge(host):
     """With a key that works, one that has spent its day, one that may not use the model, and a revoked one."""
@@ -81,13 +86,13 @@ def survive(edge, kind, rows):
     assert (after.keyring, after.authority) == (identity.keyring, identity.authority)
 
 
-@pytest.mark.parametrize("kind", DAMAGES)
+@each_damage
 def test_damage_is_survived_named_and_mended(edge, kind):
     edge.values.update(tls="local", certificate="", certificate_key="")
     survive(edge, kind, [row for row in EDGE if row not in OF_ACME])
 
 
-@pytest.mark.parametrize("kind", DAMAGES)
+@each_damage
 def test_the_same_with_a_certificate_from_certbot(edge, authorities, kind):
     edge.values["acme_directory"] = authorities.add(edge.http)
     survive(edge, kind, OF_ACME)

@@ -13,7 +13,7 @@ import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
-from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage.usage import report
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage.usage import count, present, report
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.ledger import SETTLE_SECONDS
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE, Meter
@@ -234,12 +234,12 @@ def test_a_budget_binds_where_no_byte_can_be_written(team, monkeypatch):
 def test_another_edges_counts_join_the_report_once(team):
     team.converge()
     chat(team, BOB)
-    behind = report(team.layout, None, None)["tallies"]
+    behind = count(team.layout, None, None)
     chat(team, BOB)
     old = {
         "day": today(-20),
         "process": "0a",
         "rows": [{"day": today(-20), "client": "bob", "model": "chat", "requests": 1}],
     }
-    whole = report(team.layout, None, None, [old, *behind, old])["rows"]
+    whole = present([count(team.layout, None, None), behind, {"tallies": [old, old]}])["rows"]
     assert [(row["day"], row["requests"]) for row in whole] == [(today(-20), 1), (today(), 2)]

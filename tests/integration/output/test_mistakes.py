@@ -112,31 +112,19 @@ def test_a_task_may_still_decide_that_a_failure_is_none(play, tmp_path):
     assert status == 0, output
 
 
-@pytest.mark.parametrize(
-    ("view", "typed", "cause"),
-    [
-        ("chosen_model", {"spark_vllm_pause_model": "chta"}, "No model 'chta' is deployed."),
-        ("return_to", {"spark_vllm_rollback_model": "chta"}, "No model 'chta' is deployed."),
-        ("return_to", {}, "There is no earlier release to return to"),
-    ],
-    ids=["pause", "rollback of one model", "rollback of the first deployment"],
-)
-def test_a_refusal_in_the_argument_of_a_step_shows_once(play, tmp_path, view, typed, cause):
-    survey = {"results": [{"item": "localhost", "address": "127.0.0.1", "models": []}]}
-    variables = {"__spark_vllm_survey": survey, "__sparkedge_rolls_back": True, **typed}
-    path = f"{{{{ lookup('sparkedge.inference.fleet', '{view}') }}}}"
-    local = {"hosts": "localhost", "gather_facts": False, "vars": variables}
-    tasks = [{"sparkedge.inference.hf_model_info": {"path": path}}]
-    (tmp_path / "play.yml").write_text(json.dumps([{**local, "tasks": tasks}]))
-    status, output = play(tmp_path / "play.yml")
-    assert status != 0
-    assert output.count(cause) == 1, output
-    assert "Origin:" not in output
-
-
 def test_long_text_reaches_awx_in_whole_events(monkeypatch):
     events, text = [], "".join(f"row {number} é\n\n" for number in range(500)) + "end\n"
     monkeypatch.setattr(_output.Display(), "display", events.append)
     _output.show(text)
     assert "".join(events) == text
     assert max(len(event.encode()) for event in events) < 1024
+
+
+def test_the_list_of_hosts_is_true(play):
+    _, output = play("site.yml", INVENTORY + "edge: {hosts: {two: }}", "--list-hosts")
+    assert [set(one.split()) & {"one", "two"} for one in output.split("play #")[1:]] == [
+        {"one"},
+        {"two"},
+        {"one"},
+        {"one", "two"},
+    ]

@@ -27,8 +27,8 @@ def sized(make_release, monkeypatch):  # noqa: F811
 
 
 def foreseen(releases, tmp_path, peers):
-    host = {"host": "one", "cache_dir": str(tmp_path), "gpu": False, "allow_tcp": False, "take_over": None}
-    return foresee({**host, "update": False, "peers": peers, "models": [one.entry.to_wire() for one in releases]})
+    host = {"host": "one", "cache_dir": str(tmp_path), "gpu": False, "budget": {}, "take_over": None}
+    return foresee(**host, update=False, peers=peers, models=[one.entry.to_wire() for one in releases])
 
 
 @pytest.mark.parametrize("rolled_back", ["nowhere", "here", "on another Spark"])

@@ -92,3 +92,11 @@ def test_an_idle_engine_fails_at_its_second_nonsense(host, settings, monkeypatch
     for _ in verdicts:
         watcher.step(replace(settings, hang_seconds=0))
     assert host.incidents == incidents
+
+
+@pytest.mark.parametrize(("meanwhile", "then"), [("suspected", "draining"), ("failed", "failed")])
+def test_an_engine_that_fails_just_before_its_drain_stays_failed(make_release, meanwhile, then):
+    engine = Engine("chat", 8000, "chat-1", "", "serving").saved()
+    engine.move_to(meanwhile)
+    engine.drain()
+    assert find_engine(engine.instance).stage == then

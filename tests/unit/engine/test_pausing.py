@@ -9,8 +9,6 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.e
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import State
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy import pausing
 
-PARAMS = {"model": None, "notice": None, "wait": 0, "expected_gib": 0, "deadline": None}
-
 
 @pytest.fixture
 def memory(make_release, settings, monkeypatch, tmp_path):
@@ -29,19 +27,19 @@ def memory(make_release, settings, monkeypatch, tmp_path):
 def settle(memory):
     """Once the model is paused and its engine has ended."""
     engine = Engine("chat", 8000, "chat-1", "", SERVING).saved()
-    expected = pausing.set_state({**PARAMS, "state": "paused"}, False)["expected_gib"]
+    expected = pausing.pause("", None, False)["expected_gib"]
     engine.forget()
-    return lambda **more: pausing.set_state({**PARAMS, "state": "settled", "expected_gib": expected, **more}, False)
+    return lambda **more: pausing.settle("", expected, wait=0, **more)
 
 
 def test_it_waits_for_the_memory_and_says_how_much_is_free(memory, settle):
     waiting = settle()
     assert (waiting["finished"], waiting["progress"]) == (False, "waiting for the memory: 16.0 of 120.0 GiB is free")
     memory["MemAvailable"] = 110.0
-    assert settle(**waiting["rejoin"]) == {"finished": True, "changes": ["110.0 of 120.0 GiB is free."], "warnings": []}
+    assert settle(**waiting["rejoin"]) == {"changes": ["110.0 of 120.0 GiB is free."], "warnings": []}
 
 
 def test_the_wait_has_a_limit_and_then_says_what_is_still_held(settle):
     ended = settle(deadline=settle()["rejoin"]["deadline"] - 300)
-    assert ended["finished"]
+    assert "finished" not in ended
     assert "only 16.0 of 120.0 GiB is free, not 88.0" in ended["warnings"][0]

@@ -6,7 +6,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.var
 from lab.system import CHECKOUT
 from tools import specs
 
-PUBLIC_NAME = r"(?:spark_vllm|spark_guard|edge_nginx|sparkedge)_\w+"
+STATISTIC = r'(?:stats\(|")(sparkedge_\w+)(?:=|":)'
 TRAITS = ("type", "elements", "default", "choices", "aliases", "required")
 
 
@@ -59,12 +59,9 @@ def tags_and_facts():
         for task in mappings(specs.load_yaml(file.read_text())):
             tags = task.get("tags", [])
             yield from (f"tag {tag}" for tag in ([tags] if isinstance(tags, str) else tags) if tag != "always")
-            names = [
-                *task.get("ansible.builtin.set_fact", ()),
-                *task.get("ansible.builtin.set_stats", {}).get("data", ()),
-                *task.get("sparkedge.inference.show", {}).get("stats", ()),
-            ]
-            yield from (f"fact {name}" for name in names if re.fullmatch(PUBLIC_NAME, name))
+            yield from (f"fact {name}" for name in task.get("ansible.builtin.set_fact", ()) if name[0] != "_")
+    for file in CHECKOUT.glob("plugins/plugin_utils/_steps/*.py"):
+        yield from (f"fact {name}" for name in re.findall(STATISTIC, file.read_text()))
 
 
 def describe():

@@ -11,6 +11,10 @@ from tests.unit.interface.interface import describe
 RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
 # Each with the words of the changelog that announce it.
 BREAKS = {
+    "module spark_state > dead_runs": "`spark_state` no longer takes the lock",
+    "module spark_state > has_succeeded": "`spark_state` no longer takes the lock",
+    "module spark_state > wait": "`spark_state` no longer takes the lock",
+    "result of spark_state > locked_by": "`spark_state` no longer takes the lock",
     "profile gpt-oss-20b-tools": "Drop `-tools`",
     "profile nemotron-3-nano-30b-a3b-nvfp4-tools": "Drop `-tools`",
     "profile qwen3.6-27b-fp8-tools": "Drop `-tools`",

@@ -80,6 +80,12 @@ class Engine:
                 replace(self, stage=stage)._write()
             return is_unchanged
 
+    def drain(self) -> None:
+        """One that the monitor has just failed stays so, or its failure would not be counted."""
+        with locked("records"):
+            if (now := find_engine(self.instance) or self).stage != FAILED:
+                replace(now, stage=DRAINING)._write()
+
     def forget(self) -> None:
         with locked("records"):
             remove_kept(self.environment_file)

@@ -12,7 +12,7 @@ from ..guard import incidents
 from ..image.images import find_image
 from . import lifecycle, progress, readiness, strays
 from .disk import make_room
-from .engine import DRAINING, Engine, known_engines
+from .engine import Engine, known_engines
 from .firewall import sync_firewall
 from .host import Host
 from .key import read_key, stage_key, write_key
@@ -82,7 +82,7 @@ class SystemHost(Host):
         return lifecycle.start(release, port, key, self.settings)
 
     def close_port(self, engine: Engine) -> None:
-        engine.saved(stage=DRAINING)
+        engine.drain()
         sync_firewall(self.settings)
 
     def stop(self, engine: Engine) -> None:

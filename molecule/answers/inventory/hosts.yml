@@ -1,4 +1,0 @@
----
-spark:
-  hosts:
-    spark5:

@@ -1,8 +1,0 @@
----
-spark:
-  hosts:
-    spark5:
-    spark6:
-edge:
-  hosts:
-    edge6:

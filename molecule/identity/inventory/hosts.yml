@@ -1,8 +1,0 @@
----
-spark:
-  hosts:
-    spark4:
-edge:
-  hosts:
-    edge5:
-    edge6:

@@ -1,8 +1,0 @@
----
-spark:
-  hosts:
-    spark2:
-    spark6:
-edge:
-  hosts:
-    edge2:
