@@ -21,6 +21,11 @@ from tests.simulation.inventory import MODELS, release_of, replica_of
 from tests.simulation.spark import SETTINGS, SimulatedSpark
 
 
+@cache
+def with_room_for(engines):
+    return replace(SETTINGS, budgets_gib=engines)
+
+
 class SparkHost(SimulatedSpark):
     """It has room for its resident models and one that runs on demand, and for a second engine of each."""
 
@@ -78,7 +83,7 @@ class SparkHost(SimulatedSpark):
     def fit(self, models):
         self.models.update({model.id: model for model in models})
         self.releases.update({model.id: release_of(model) for model in models})
-        self.settings = replace(SETTINGS, budgets_gib=1 + sum(not model.on_demand for model in models))
+        self.settings = with_room_for(1 + sum(not model.on_demand for model in models))
         return [self.releases[model.id] for model in models]
 
     def switch(self, history):

@@ -1,7 +1,7 @@
 """The models that an owner asks for, and the ways in which they edit them."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Replica
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.planned import port_pair
@@ -20,7 +20,7 @@ class Model:
     engine_names: tuple = None  # as release 0.1.0 started it
     on_demand: bool = False
 
-    @property
+    @cached_property
     def id(self):
         return f"{self.name}-{self.version}.{self.port}.{self.engine_names is None}+{self.aliases}{self.on_demand}"
 

@@ -45,7 +45,7 @@ def make_release(release_id, port=8000, budget_gib=1, **keys):
 
 def _copy(state):
     """Its lists are replaced, and never changed in place."""
-    return replace(state, history=dict(state.history), failures=dict(state.failures))
+    return State(**{**vars(state), "history": dict(state.history), "failures": dict(state.failures)})
 
 
 class Clock:
@@ -160,7 +160,8 @@ class SimulatedSpark(Host):
         return engine
 
     def close_port(self, engine):
-        self.running[engine.instance] = replace(engine, stage=DRAINING)
+        if self.is_alive(engine):
+            self.running[engine.instance] = replace(engine, stage=DRAINING)
         self.observe()
 
     def stop(self, engine):

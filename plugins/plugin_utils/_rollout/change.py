@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -39,6 +39,12 @@ class Change:
         """The names of both deployments that no engine serves for a while."""
         order = self.order()
         return list(dict.fromkeys(name for at, host in enumerate(order) for name in self._gaps_at(host, order[:at])))
+
+    def needs_to_stay(self, host: str, stuck: Collection[str]) -> bool:
+        """Whether this Spark, by going back while those cannot, would leave an old name with no engine."""
+        mixed = self.old.with_sparks({one: self.new.sparks[one] for one in stuck})
+        stranded = self.old.owners().keys() - mixed.owners().keys()
+        return bool(stranded & Deployment([host], {host: self.new.sparks[host]}).owners().keys())
 
     @cached_property
     def _ways(self) -> dict[str, list[str]]:

@@ -32,7 +32,7 @@ def rollout(outset: Outset) -> Course:
 
 
 def way_back(outset: Outset, failure: StepFailed) -> Course:
-    """The same steps, from the new deployment to the old. A Spark that does not come back keeps no other away."""
+    """The same steps, from the new deployment to the old."""
     step, ending = failure.step, Ending(failed=failure.hosts)
     if not outset.can_go_back:
         return ending
@@ -42,10 +42,12 @@ def way_back(outset: Outset, failure: StepFailed) -> Course:
         if unready := [edge for edge in edges if edge not in ready]:
             # Such an edge may have dropped the old routes and the old key already.
             return replace(ending, aftermath=_staying(unready, outset.change.new))
+    stuck: list[str] = []
     for host in () if isinstance(step, Expand) else outset.returning_sparks:
-        # One whose switch has failed has gone back by itself. One that was lost meanwhile has gone on.
-        if not (isinstance(step, Switch) and host in step.hosts and host not in failure.lost):
-            yield from attempt(SwitchBack([host]))
+        if isinstance(step, Switch) and host in step.hosts and host not in failure.lost:
+            continue  # It has gone back by itself. One that was lost meanwhile has gone on.
+        if outset.change.needs_to_stay(host, stuck) or not (yield from attempt(SwitchBack([host]))):
+            stuck.append(host)
     reports = yield from attempt(Look(outset.found.hosts))
     now = Deployment.from_wire({host: reports.get(host, {}) for host in outset.found.hosts})
     yield from attempt(Contract.to(edges, now, now.key_digests or outset.found.key_digests, undoes=True))

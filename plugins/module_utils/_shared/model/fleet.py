@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ..coerce import suggest
 from ..errors import SparkedgeError
@@ -99,7 +100,7 @@ class Spark:
             edges=build(KnownEdges, wire.get("edges", {})),
         )
 
-    @property
+    @cached_property
     def serving(self) -> dict[str, Replica]:
         """Of a model that spans hosts, only the leader serves."""
         return {model.name: model for model in self.models if model.enabled and not model.rank}
@@ -202,6 +203,10 @@ class Deployment:
 
     def owners(self) -> dict[str, str]:
         """Each public name's model. Where two have a name, such as the id of one repository, it means the first."""
+        return self._owners
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
         models = list(dict.fromkeys(name for spark in self.sparks.values() for name in spark.serving))
         owners: dict[str, str] = {}
         for model in models:
