@@ -72,7 +72,7 @@ HOSTS = {
         Host("solo", "spark", 31, (PUBLIC, INTRANET)),
         Host("gb10a", "spark", 41, (INTRANET, FABRIC), gb10=True),
         Host("gb10b", "spark", 42, (INTRANET, FABRIC), gb10=True, containerd_store=True),
-        Host("gb10c", "spark", 43, (INTRANET,), gb10=True),
+        Host("gb10c", "spark", 43, (INTRANET, FABRIC), gb10=True),
     )
 }
 

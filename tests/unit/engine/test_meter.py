@@ -1,4 +1,4 @@
-"""Our class in front of a fake vLLM. molecule/default/tests/test_meter.py has the real one."""
+"""Our class in front of a fake vLLM. molecule/default/tests/test_closed.py has the real one."""
 
 import asyncio
 import json
