@@ -34,7 +34,10 @@ def variables(tmp_path_factory):
 def deployed(play, spark, variables):
     play("site.yml", **variables)
     spark.check_output(f"""echo '{{"format": 1, "models": {{}}}}' > {STATE}/pauses.json""")
-    wait_for(lambda: spark.file(f"{STATE}/.copies/pauses.json").exists, "the supervisor's copy")
+    # After an earlier test's teardown, the image is one that was there already.
+    spark.check_output(f"""cd {STATE}; test -e images.json || echo '{{"format": 1, "pulled": {{}}}}' > images.json""")
+    for name in ("pauses.json", "images.json"):
+        wait_for(lambda name=name: spark.file(f"{STATE}/.copies/{name}").exists, "the supervisor's copy")
     yield
     play("site.yml")
 

@@ -12,11 +12,10 @@ OLD_KEY = "sk-made-by-hand"
 
 @pytest.fixture
 def torn_down(play, spark, engines):
-    """A Spark with nothing of ours but the weights."""
+    """A Spark with nothing of ours but the weights, and an edge with no keys."""
     if not engines.have_weights():
         play("site.yml")
-    if spark.file("/var/lib/sparkedge/state.json").exists:
-        play("playbooks/teardown.yml")
+    play("playbooks/teardown.yml", edge_nginx_remove_keys=True)
     spark.check_output("rm -rf /home/admin/.cache/huggingface")
     yield
     spark.run(f"docker rm --force by-hand spare; rm -rf {FOLDER}")

@@ -35,12 +35,15 @@ class Period:
     began: float
     deployments: list  # each one's model by public name: the last that served whole, and all that were begun since
     gaps: set = field(default_factory=set)
+    bars_limited: bool = False  # the limit follows the inventory, though the alias stays where a rollback left it
 
     def breach(self, request):
         name, status = request["name"], request["status"]
         allowed = {names.get(name) for names in self.deployments}
         if status == 200:
             return request["model"] not in allowed
+        if status == 404 and request["key"] == LIMITED and self.bars_limited:
+            return False
         if None in allowed:  # It is coming or going, or was never there.
             return status not in ((404,) if allowed == {None} else (404, 503))
         return not (status == 503 and request["retry_after"] and name in self.gaps)
@@ -111,24 +114,32 @@ class Walk:
         self._accept(run, models, settings)
 
     def _accept(self, run, models, settings):
+        limit = public_names(models)[ALIAS]
         if "was rolled back from" in run.text:
             models = self._observe()
             self.periods[-1].deployments.append(public_names(models))
+        bars_limited = public_names(models).get(ALIAS) != limit
+        self.periods[-1].bars_limited |= bars_limited
         if _engines(models) != _engines(self._models):
             self._earlier = self._models
         elif self._earlier is self._models:
             self._earlier = None
         self._models, self._settings = models, settings
         self._settle(models)
+        self.periods[-1].bars_limited = bars_limited
 
     def _settle(self, models):
         assert _engines(self._observe()) == _engines(models)
-        self.periods.append(Period(f"after {self.periods[-1].label}", time.time(), [public_names(models)]))
+        last = self.periods[-1]
+        self.periods.append(
+            Period(f"after {last.label}", time.time(), [public_names(models)], set(), last.bars_limited)
+        )
         time.sleep(1.5)  # Every user asks at least once.
 
     def _play(self, label, playbook, models, settings, cut_at, becomes=None):
         last = self.periods[-1]
-        period = Period(label, time.time(), [*last.deployments, public_names(becomes or models)], set(last.gaps))
+        deployments = [*last.deployments, public_names(becomes or models)]
+        period = Period(label, time.time(), deployments, set(last.gaps), last.bars_limited)
         self.periods.append(period)
         variables = {"soak_models": models, "soak_limit": public_names(models)[ALIAS], **settings}
         gapless = self._dice.random() < 0.5

@@ -12,4 +12,10 @@
   ansible.builtin.file:
     path: "{{ item }}/sparkedge"
     state: absent
-  loop: [/etc, /opt, /run, /var/cache, /var/lib]
+  loop: [/etc, /opt, /var/cache, /var/lib]
+
+- name: Remove the locks, which this very run may have made
+  ansible.builtin.file:
+    path: /run/sparkedge
+    state: absent
+  changed_when: false
