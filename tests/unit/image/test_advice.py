@@ -7,6 +7,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.a
     phase,
     relevant_lines,
 )
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.pull import explain
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.signatures import SIGNATURES
 
 # Lines as vLLM, PyTorch, NCCL and Docker word them, and a word of the advice that each should get.
@@ -22,6 +23,11 @@ LINES = {
     "AssertionError: Error in memory profiling. Initial free memory 80 GiB": "host is quiet",
     "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB": "enforce_eager",
     "FAILED: [code=137] fused_moe_120/moe_gemm.cuda.o": "MAX_JOBS",
+    "RuntimeError: [FP4 gemm Runner] Failed to run cutlass FP4 gemm on sm120. Error: Error Internal": "FP8 build",
+    "ValueError: No valid attention backend found for cuda with head_size: 576": "Remove attention_backend",
+    "RuntimeError: flashinfer-cubin version (0.6.1) does not match flashinfer version (0.6.3).": "two versions",
+    "RuntimeError: varlen_fwd failed. CUDA error: device-side assert triggered": "another draft",
+    "torch.AcceleratorError: CUDA error: device-side assert triggered": "A GPU kernel crashed",
     "RuntimeError: CUDA error: no kernel image is available for execution on the device": "SM121",
     "ValueError: moe_backend='marlin' is not supported for unquantized MoE.": "with moe_backend set to marlin",
     "torch.AcceleratorError: CUDA error: an illegal memory access was encountered": "FP8 checkpoint",
@@ -91,6 +97,11 @@ def test_the_banners_complaint_is_blamed_only_when_nothing_else_is():
 
 def test_every_signature_has_a_line_here():
     assert [pattern for pattern, _ in SIGNATURES if not any(re.search(pattern, line) for line in LINES)] == []
+
+
+@pytest.mark.parametrize(("image", "advice"), [("nvcr.io/nvidia/vllm:26.10", "logout"), ("org/private", "login")])
+def test_a_refused_pull_of_nvidias_image_blames_an_old_login(image, advice):
+    assert f"`sudo docker {advice}" in explain(image, "Error response from daemon: unauthorized")
 
 
 def test_harmless_warnings_get_no_advice():

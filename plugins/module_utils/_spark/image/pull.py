@@ -22,6 +22,11 @@ CAUSES = (
     ),
     (r"toomanyrequests|Too Many Requests", "The registry limits pulls. Wait, or run `sudo docker login` on the host."),
     (
+        r"nvcr\.io/.*(?:[Uu]nauthorized|authentication required)",
+        "NVIDIA's registry refuses an expired login even for a public image. Run `sudo docker logout nvcr.io` on the "
+        "host. Only a private image needs `sudo docker login nvcr.io`.",
+    ),
+    (
         r"manifest unknown|not found|does not exist|denied|unauthorized|no basic auth",
         "Check its name and tag. Build or load a local image on the host first; for a private one, "
         "run `sudo docker login` there.",
@@ -58,13 +63,17 @@ def pull_image(reference: str, update: bool, check_mode: bool, wait: float) -> P
             job.remove()
     image = find_image(reference)
     if image is None:
-        cause = next(advice for pattern, advice in CAUSES if re.search(pattern, error or ""))
+        cause = explain(reference, error or "")
         raise SparkedgeError(
             f"The image {reference} is not on this host and cannot be pulled. {cause}\nDocker said: {error}"
         )
     if present and image.id == present.id:
         return Pull(image, warning=error and f"{reference} stays as it is, because it cannot be pulled: {error}")
     return Pull(image, changed=True)
+
+
+def explain(reference: str, error: str) -> str:
+    return next(advice for pattern, advice in CAUSES if re.search(pattern, f"{reference} {error}"))
 
 
 def _can_update(image: Image) -> bool:

@@ -57,6 +57,26 @@ SIGNATURES = (
         "A kernel compiler was killed for lack of memory. Set MAX_JOBS to 1 or 2 in the model's env.",
     ),
     (
+        r"Failed to run cutlass FP4 gemm on sm12",
+        "This image's FP4 kernels fail on a GB10. Use a newer image, such as the default profile's, or an FP8 build of "
+        "the model.",
+    ),
+    (
+        r"No valid attention backend found",
+        "No attention backend of this image can run the model with these flags, and the log gives each one's reason. "
+        "Remove attention_backend and kv_cache_dtype, or use the image that the recipe was written for.",
+    ),
+    (
+        r"flashinfer-(?:cubin|jit-cache) version \S+ does not match",
+        "The image has FlashInfer packages of two versions, as when a mod upgrades only one. Use the image "
+        "without that mod, or have it upgrade them together.",
+    ),
+    (
+        r"varlen_fwd",
+        "FlashAttention has failed, as is reported for a draft that mixes sliding and full attention (vllm#50707). "
+        "Remove speculative_config, or use another draft.",
+    ),
+    (
         r"no kernel image is available|cutlass_scaled_mm.*(?:Error|error)|cutlass_gemm_caller.*Error|"
         r"sm_121a?'? is not (?:defined|compatible)",
         "This image has no working kernel for the model on this GPU. Use an image built for the GB10 (SM121), or "
@@ -68,7 +88,7 @@ SIGNATURES = (
         "the image that the recipe was written for, or remove the flag.",
     ),
     (
-        r"illegal memory access|illegal instruction was encountered|device-side assert",
+        r"illegal memory access|illegal instruction was encountered|\A(?s:(?!.*varlen_fwd).*?)device-side assert",
         "A GPU kernel crashed. On a GB10 the usual cause is an FP4 or MXFP4 kernel: use a profile's image and "
         "flags together, or an FP8 checkpoint.",
     ),
