@@ -164,6 +164,14 @@ def test_after_a_rollback_the_plan_and_the_run_judge_the_same_models(two_engines
     assert re.findall(r"A budget of [^)]+", plan)[0] == re.findall(r"A budget of [^)]+", run)[0]
 
 
+def test_the_field_reports_compose_file_deploys(play, spark, client):
+    sources = {"image": IMAGE, "path": "/srv/models/qwen3.6-35b-a3b-fp8"}
+    play("site.yml", spark_vllm_models=[{"name": "qwen36", "recipe": str(HERE / "compose.yml"), **sources}])
+    assert client.chat("qwen36").status == 200
+    command = spark.check_output("docker ps --no-trunc --filter name=sparkedge-qwen36 --format {{.Command}}")
+    assert "--gpu-memory-utilization 0.7 " in command and "--tool-call-parser qwen3_coder" in command
+
+
 def test_one_image_in_two_stores_serves_as_one_model(play, spark, machine):
     """spark-arena/sparkrun#152"""
     model = {**QWEN, "name": "split", "nodes": ["gb10a", "gb10b"], "vllm_args": {"tensor_parallel_size": 2}}

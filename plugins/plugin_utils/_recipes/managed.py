@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from ...module_utils._shared.coerce import as_gib
@@ -19,6 +20,7 @@ _FLAGS = re.compile(
 )
 _VARIABLES = re.compile(
     r"""HF_.+|HUGGING_?FACE_.+|TRANSFORMERS_(CACHE|OFFLINE)|VLLM_(API_KEY|PORT|USE_MODELSCOPE)|MAX_JOBS
+    |XDG_CACHE_HOME|TORCH_HOME|TORCH_EXTENSIONS_DIR
     |VLLM_CACHE_ROOT|CUDA_CACHE_PATH|(TRITON|TORCHINDUCTOR)_CACHE_DIR|FLASHINFER_WORKSPACE_(BASE|DIR)
     |VLLM_HOST_IP|HEAD_IP|MASTER_(ADDR|PORT)|NODE_RANK|.+_SOCKET_IFNAME|MN_IF_NAME|UCX_NET_DEVICES|OMPI_MCA_.+
     |NCCL_IB_(DISABLE|GID_INDEX|HCA)|RAY_.+|VLLM_(USE_)?RAY_.+|VLLM_DISTRIBUTED_EXECUTOR_CONFIG""",
@@ -26,17 +28,26 @@ _VARIABLES = re.compile(
 )
 
 
-def engine_flags(recipe: Recipe) -> dict[str, Any]:
+def engine_flags(recipe: Recipe, overridden: Collection[str]) -> dict[str, Any]:
     """Cleaned. The model, its revision and the number of nodes move into the recipe."""
     flags: dict[str, Any] = {}
     for typed, value in recipe.flags:
         name = spell_out(typed)
         if name in ("n", "nnodes") and str(value).isdecimal():
             recipe.min_nodes = max(recipe.min_nodes, int(value))
-        if _FLAGS.fullmatch(name):
+        if name in ("host", "port") and isinstance(value, list):
+            raise SparkedgeError(f"{recipe.where} has a word after {_dashed(name)} that only a shell could fill in.")
+        if _FLAGS.fullmatch(name) or (name, value) == ("allowed_media_domains", ""):  # None is allowed by default.
             recipe.dropped.append(_dashed(name))
+        elif name == "model" and isinstance(value, str) and UNKNOWN in value:
+            recipe.model = value
+        elif name in overridden and isinstance(value, str) and UNKNOWN in value:
+            continue
         elif any(UNKNOWN in str(word) for word in (value if isinstance(value, list) else [value])):
-            raise SparkedgeError(f"{recipe.where} leaves {_dashed(name)} for a shell to fill in. Write its value.")
+            raise SparkedgeError(
+                f"{recipe.where} leaves {_dashed(name)}, or a word after it, for a shell to fill in. "
+                "Write its value there, or in the entry's `vllm_args`."
+            )
         elif missing := re.fullmatch(r"\{([\w.-]+)\}", str(value)):
             raise SparkedgeError(f"{recipe.where} uses {missing[0]}, which its `defaults` lack. Add it there.")
         elif name in ("model", "revision"):
@@ -49,6 +60,12 @@ def engine_flags(recipe: Recipe) -> dict[str, Any]:
         flags["gpu_memory_utilization"] = share
         recipe.dropped.append(f"--gpu-memory-utilization-gb {gib} (now a utilization of {share}, the same on a GB10)")
     return clean_flags(flags, f"{recipe.where}: vllm_args")
+
+
+def cache_folders(recipe: Recipe) -> list[str]:
+    """Where it has told the engine to keep downloads and compiled kernels."""
+    variables = [value for name, value in recipe.env.items() if _VARIABLES.fullmatch(name) and value.startswith("/")]
+    return [*variables, *(str(value) for name, value in recipe.flags if spell_out(name) == "download_dir")]
 
 
 def engine_env(recipe: Recipe) -> dict[str, str]:

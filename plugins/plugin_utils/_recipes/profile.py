@@ -12,17 +12,21 @@ from typing import Any
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.entry import Mods, Mount
 from ...module_utils._shared.model.flags import PARALLEL_SIZES
-from ...module_utils._shared.model.references import Reference, redirect
-from .managed import engine_env, engine_flags
+from ...module_utils._shared.model.references import FOLDER_MOUNT, Reference, redirect
+from .managed import cache_folders, engine_env, engine_flags
 from .mods import MissingMod, pack_mods, script_names
 from .recipe import Recipe
 from .shell import UNKNOWN
-from .sources import gguf_refusal
+from .sources import PUBLISHED, gguf_refusal
 
-_CACHE = re.compile(r"(^|/)\.?(cache|hf[-_]?(cache|home)|huggingface|triton|nv|tilelang)(/|$)|^/dev/(shm|infiniband)$")
+_CACHE = re.compile(
+    r"""(^|/)\.?(cache|hf[-_]?(cache|home)|huggingface|triton|nv|tilelang|torchinductor\w*)(/|$)
+    |^/(dev/(shm|infiniband)|etc/(localtime|timezone)|sys/class/infiniband)$""",
+    re.VERBOSE,
+)
 _IN_HUB_CACHE = re.compile(r".*/models--([^/]+?)--([^/]+)/snapshots/([0-9a-f]{40})/?")
 _FOR_THE_GPU_OR_FABRIC = re.compile(
-    r"--cap-add (CAP_)?(IPC_LOCK|SYS_NICE)|--device (/dev/infiniband|/dev/nvidia|nvidia\.com).*"
+    r"--cap-add (CAP_)?(IPC_LOCK|SYS_NICE|SYS_RESOURCE)|--device (/dev/infiniband|/dev/nvidia|nvidia\.com).*"
 )
 
 
@@ -46,8 +50,14 @@ class Import:
 
 
 def import_recipe(recipe: Recipe, wishes: Wishes) -> Import:
-    flags, env = redirect(_without_own_model(recipe, engine_flags(recipe)), _by_repository), engine_env(recipe)
-    profile = {**_weights(recipe, flags, wishes), "image": recipe.image, "vllm_args": flags, "env": env}
+    flags, env = (
+        redirect(_without_own_model(recipe, engine_flags(recipe, wishes.keys["vllm_args"])), _by_repository),
+        engine_env(recipe),
+    )
+    weights = _weights(recipe, flags, wishes)
+    flags = _following_the_model(recipe, flags, is_folder="path" in {**weights, **wishes.keys})
+    _drop_unused_mounts(recipe, [flags, env])
+    profile = {**weights, "image": _image(recipe), "vllm_args": flags, "env": env}
     if recipe.build and "image" not in wishes.keys:
         raise SparkedgeError(
             f"{recipe.where} needs a source build of vLLM ({recipe.build}), which takes hours and cannot be pinned "
@@ -91,8 +101,8 @@ def _weights(recipe: Recipe, flags: Mapping[str, Any], wishes: Wishes) -> dict[s
     if not model.startswith(("/", ".", "~")) and UNKNOWN not in model:
         return {"repo": model, "revision": recipe.revision}
     path = model
-    for target in [target for target in recipe.mounts if PurePosixPath(model).is_relative_to(target)]:
-        path = recipe.mounts.pop(target).rstrip("/") + model[len(target) :]
+    for target in sorted(filter(PurePosixPath(model).is_relative_to, recipe.mounts), key=len):
+        path = recipe.mounts[target].rstrip("/") + model[len(target) :]
     if is_replaced:
         return {}
     if recipe.repo and recipe.repo != model and not recipe.repo.startswith(("/", ".", "~")):
@@ -107,6 +117,37 @@ def _weights(recipe: Recipe, flags: Mapping[str, Any], wishes: Wishes) -> dict[s
     return {"path": path}
 
 
+def _image(recipe: Recipe) -> str | None:
+    image = PUBLISHED.get(str(recipe.image).removesuffix(":latest"), recipe.image)
+    if image and image.startswith(("vllm-node", "sparkrun-")):
+        recipe.build = recipe.build or f"the local tag {image}"
+    return image
+
+
+def _following_the_model(recipe: Recipe, flags: dict[str, Any], is_folder: bool) -> dict[str, Any]:
+    """A file in the model's folder is found where the role puts that folder."""
+
+    def moved(reference: Reference) -> str:
+        path, model = PurePosixPath(reference.target), PurePosixPath(recipe.model or "")
+        if not (model.is_absolute() and path.is_relative_to(model)):
+            return reference.target
+        return str(FOLDER_MOUNT / path.relative_to(model)) if is_folder else str(path.relative_to(model))
+
+    return redirect(flags, moved)
+
+
+def _drop_unused_mounts(recipe: Recipe, settings: object) -> None:
+    """Those of the model's folder and of caches, unless another flag or variable leads into one."""
+    served = [recipe.model or "", *cache_folders(recipe)]
+    text = str(settings).replace(FOLDER_MOUNT, "")
+    for target, source in list(recipe.mounts.items()):
+        is_cache = _CACHE.search(target) or "/.cache/" in source
+        is_replaced = any(PurePosixPath(path).is_relative_to(target) for path in served) and f"{target}/" not in text
+        if is_cache or is_replaced:
+            recipe.dropped.append(f"the mount at {target}".replace(UNKNOWN, "..."))
+            del recipe.mounts[target]
+
+
 def _refuse_privileges(recipe: Recipe, wishes: Wishes) -> None:
     for privilege in recipe.privileges:
         # Recipes for several Sparks use --privileged to reach RDMA, whose devices the role passes by name.
@@ -117,9 +158,7 @@ def _refuse_privileges(recipe: Recipe, wishes: Wishes) -> None:
             )
         recipe.dropped.append(f"docker {privilege}")
     for target, source in recipe.mounts.items():
-        if _CACHE.search(target) or "/.cache/" in source:
-            recipe.dropped.append(f"the mount at {target}".replace(UNKNOWN, "..."))
-        elif target not in [mount.target for mount in wishes.mounts]:
+        if target not in [mount.target for mount in wishes.mounts]:
             raise SparkedgeError(
                 f"{recipe.where} asks for a mount of {source} at {target}, and a recipe gets no files of the host. "
                 f"Remove it, or grant it read-only in the entry: mounts: [/path/on/the/spark:{target}]".replace(

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils._shared.errors import SparkedgeError
 
-_OTHER_ENGINES = {
+OTHER_ENGINES = {
     "SGLang": r"sglang",
     "llama.cpp": r"llama[-_.]?(cpp|server|cli)",
     "TensorRT-LLM": r"trtllm|tensorrt",
@@ -40,7 +40,7 @@ class Recipe:
 
     def refuse_other_engines(self, name: str) -> None:
         """`name` is that of a runtime, a program or an image."""
-        for engine, pattern in _OTHER_ENGINES.items():
+        for engine, pattern in OTHER_ENGINES.items():
             if re.search(pattern, name, re.IGNORECASE):
                 raise self.not_vllm(engine)
 

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from ...module_utils._shared.errors import SparkedgeError
 
 UNKNOWN = "\0"  # stands in a word for what only a real shell could fill in
+LONGEST_COMMAND = 100_000
 
 _FROM_WEB_PAGES = str.maketrans({"\xa0": " ", "\u200b": None, "\ufeff": None, "\r": "\n", "\0": None})
 _CURLY_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _PROMPT = re.compile(r"^[ \t]*(\([\w.-]+\) )?(\[?[\w.-]+@[\w.-]+[: ][^\n$#]*[$#]|[$%>\u276f])[ \t]+", re.MULTILINE)
-_EXPANSION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{(?:[^{}]|\{[^{}]*\})*\}|\$[\w@*]+"
+EXPANSION = r"\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{(?:[^{}]|\{[^{}]*\})*\}|\$[\w@*]+"
+DOUBLE_QUOTED = r'"(?:\\.|\$\((?:[^()]|\([^()]*\))*\)|\$(?!\()|[^"\\$])*"'
 _PIECE = re.compile(
     rf"""(?P<single>'[^']*')
-    |(?P<double>"(?:\\.|[^"\\])*")
-    |(?P<expansion>{_EXPANSION}|<[\w-][\w .:/-]*>)
+    |(?P<double>{DOUBLE_QUOTED})
+    |(?P<expansion>{EXPANSION}|<[\w-][\w .:/-]*>)
     |(?P<escaped>\\\S|\\\ (?=[^\s#-]))
     |(?P<plain>[^\s'"\\;&|<>])""",
     re.DOTALL | re.VERBOSE,
@@ -26,7 +28,8 @@ _BETWEEN_WORDS = re.compile(
         |\\[ \t]*(\#[^\n]*)?(\n|\Z)|\\[ \t]  # YAML folds the line break after a backslash into a space
         |\#[^\n]*|`\#[^`]*`
         |\n(?=\s*--?[A-Za-z])  # a flag on a line of its own has only lost its backslash
-        |[\d&]?>>?[ \t]*[^\s;]+|\|&?[ \t]*tee\b[^\n;]*)  # the engine's output goes to its log
+        |[\d&]?>>?[ \t]*[^\s;]+|\|&?[ \t]*tee\b[^\n;]*  # the engine's output goes to its log
+        |\|\|[ \t]*(true\b|:|exit\b[ \t\d]*|(echo|die)\b[^\n;]*))  # and its failure is noticed
     |(?P<end>[\n;]|&&?)""",
     re.VERBOSE,
 )
@@ -62,10 +65,19 @@ def commands(text: str, variables: Mapping[str, str], where: str) -> Iterator[li
             line = text.count("\n", 0, position) + 1
             cause = "a quote that is never closed" if text[position] in "'\"" else f"a '{text[position]}'"
             raise SparkedgeError(f"{where} has {cause} on line {line}. Give one plain command: no shell runs it.")
-        word = "".join(_text_of(piece, variables) for piece in pieces)
+        word = within_limit("".join(_text_of(piece, variables) for piece in pieces), where)
         words += word.split() if len(pieces) == 1 and pieces[0]["expansion"] else [word]
     if words:
         yield words
+
+
+def within_limit(text: str, where: str) -> str:
+    """Variables that are made of each other can double with each line."""
+    if len(text) > LONGEST_COMMAND:
+        raise SparkedgeError(
+            f"{where} has a command of more than {LONGEST_COMMAND:,} characters. Give it plain values."
+        )
+    return text
 
 
 def expand(text: str, variables: Mapping[str, str]) -> str:
@@ -74,13 +86,22 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
     def value_of(found: re.Match[str]) -> str:
         if found[0].startswith("\\"):
             return found[0][1:].strip("\n")
-        variable = re.fullmatch(r"\$\{?(\w+)(?::?[-=](.*))?\}?", found[0].removesuffix("}"), re.DOTALL)
-        if not variable:
-            return UNKNOWN
-        default = UNKNOWN if variable[2] is None else expand(variable[2].strip("\"'"), variables)
-        return variables.get(variable[1], default)
+        return value_of_variable(found[0], variables, lambda word: expand(word.strip("\"'"), variables))
 
-    return re.sub(rf'\\[\\"$`\n]|{_EXPANSION}', value_of, text)
+    return re.sub(rf'\\[\\"$`\n]|{EXPANSION}', value_of, text)
+
+
+def value_of_variable(expansion: str, variables: Mapping[str, str], expanded: Callable[[str], str]) -> str:
+    """Of $NAME, or ${NAME} with a default or an alternative. One that the text does not set counts as unset."""
+    found = re.fullmatch(r"\$\{?(\w+)(?:(:?)([-=+?])(.*))?", expansion.removesuffix("}"), re.DOTALL)
+    if not found:
+        return UNKNOWN
+    name, or_empty, sign, word = found.groups()
+    value = variables.get(name)
+    is_set = value is not None and bool(value or not or_empty)
+    if sign == "+":
+        return UNKNOWN if UNKNOWN in (value or "") else expanded(word) if is_set else ""
+    return str(value) if is_set else expanded(word) if sign in ("-", "=") else UNKNOWN
 
 
 def _text_of(piece: re.Match[str], variables: Mapping[str, str]) -> str:

@@ -10,6 +10,13 @@ from ...module_utils._shared.errors import SparkedgeError
 
 _REPO = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _IMAGE = re.compile(r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?", re.ASCII)
+# eugr's build script and sparkrun make these local tags by pulling the published images.
+PUBLISHED = {
+    **dict.fromkeys(
+        ("vllm-node", "vllm-node-tf5", "sparkrun-eugr-vllm", "sparkrun-eugr-vllm-tf5"), "eugr/spark-vllm:latest"
+    ),
+    "vllm-node-b12x": "eugr/spark-vllm-b12x:latest",
+}
 
 
 def parse_repo(value: object, name: str) -> tuple[str, str | None]:

@@ -14,9 +14,8 @@ from .command import read_command
 from .docker import ask_for
 from .overrides import apply_overrides
 from .recipe import Recipe
-from .shell import expand
-
-LONGEST_COMMAND = 100_000
+from .shell import LONGEST_COMMAND, expand
+from .sources import PUBLISHED
 
 _READ = (
     *("build_args", "builder", "cluster_only", "command", "container", "defaults", "env", "executor_config"),
@@ -24,19 +23,20 @@ _READ = (
     *("runtime", "solo_only", "volumes"),
 )
 _PROSE = ("description", "maintainer", "metadata", "min_sparkrun_version", "name", "runtime_version")
-# eugr's build script makes these tags by pulling the published images.
-_PUBLISHED = {
-    "vllm-node": "eugr/spark-vllm:latest",
-    "vllm-node-tf5": "eugr/spark-vllm:latest",
-    "vllm-node-b12x": "eugr/spark-vllm-b12x:latest",
-}
 _B12X = {"--exp-b12x", "--experimental-b12x"}
 _BUILDS_NOTHING = {"--tf5", "--pre-tf", "--pre-transformers", *_B12X}
 _DOCKER_OPTIONS = {"devices": "--device", "volumes": "--volume"}
 
 
-def read_sparkrun(document: Mapping[str, Any], nodes: int, recipe: Recipe) -> None:
+def is_sparkrun(document: Mapping[str, Any]) -> bool:
+    """A file for vLLM's --config has a `model` too, and beside it only flags."""
+    own = {*_READ, *_PROSE, "runtime_config"} - {"model"}
+    return bool({"model", "command"} & document.keys()) and (len(document) == 1 or bool(own & document.keys()))
+
+
+def read_sparkrun(whole: Mapping[str, Any], nodes: int, recipe: Recipe) -> None:
     where = recipe.where
+    document = {**as_mapping(whole.get("runtime_config"), f"{where}: runtime_config"), **whole, "runtime_config": None}
     runtime = as_text(document.get("runtime", "vllm"), f"{where}: runtime")
     recipe.refuse_other_engines(runtime)
     if "vllm" not in runtime.lower():
@@ -100,14 +100,13 @@ def _read_nodes(document: Mapping[str, Any], recipe: Recipe) -> None:
 def _read_image(document: Mapping[str, Any], recipe: Recipe) -> None:
     build_args = [str(word) for word in as_list(document.get("build_args"), f"{recipe.where}: build_args")]
     if "container" in document:
-        image = as_text(document["container"], f"{recipe.where}: container")
-        tag = image.removesuffix(":latest")
-        recipe.image = _PUBLISHED.get("vllm-node-b12x" if tag in _PUBLISHED and _B12X & {*build_args} else tag, image)
-        if recipe.image.startswith("vllm-node"):
-            recipe.build = f"the local tag {image}"
+        recipe.image = as_text(document["container"], f"{recipe.where}: container")
+        if _B12X & {*build_args} and recipe.image.removesuffix(":latest") in PUBLISHED:
+            recipe.image = "vllm-node-b12x"
     if {*build_args} - _BUILDS_NOTHING:
         recipe.build = f"build_args {' '.join(word.partition('=')[0] for word in build_args)}"
-    if document.get("builder", "eugr") not in ("docker-pull", "eugr"):
+    # Beside a published image, some give their own name as the builder.
+    if document.get("builder", "eugr") not in ("docker-pull", "eugr") and "/" not in (recipe.image or ""):
         recipe.build = f"the builder {document['builder']}"
 
 

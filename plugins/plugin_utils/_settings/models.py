@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -30,7 +29,7 @@ from ...module_utils._shared.model.references import MODEL, Reference, reference
 from ...module_utils._shared.model.task import TASKS
 from ...module_utils._shared.model.version import version_of_image
 from .._recipes.command import read_command
-from .._recipes.files import Parser, read_recipe_file
+from .._recipes.files import read_recipe_file
 from .._recipes.profile import Import, Wishes, import_recipe, too_few_nodes
 from .._recipes.recipe import Recipe
 from .._recipes.sources import parse_image, parse_repo
@@ -64,7 +63,7 @@ _RECIPE_KEYS = (
 _BASES = ("command", "profile", "recipe")
 _GRANTS = ("accept_risk", "mounts", "security_options", "trust_mods")
 _SERVICE_KEYS = ("aliases", "enabled", "idle_minutes", "on_demand")
-_ENTRY_KEYS = (*_RECIPE_KEYS, *_BASES, *_GRANTS, *_SERVICE_KEYS, "adapters", "gate", "name", "nodes", "port")
+_ENTRY_KEYS = (*_RECIPE_KEYS, *_BASES, *_GRANTS, *_SERVICE_KEYS, "adapters", "gate", "name", "nodes", "port", "service")
 _ABOUT_THE_WEIGHTS = ("checkpoint_gib", "gate", "model_config", "published_speed")
 _PROFILE_KEYS = (
     *_RECIPE_KEYS,
@@ -108,16 +107,13 @@ _ROLE_OWNS = {
 }
 
 
-def resolve_models(
-    entries: object, profiles: Mapping[str, Any], parse: Parser = lambda text, _: json.loads(text)
-) -> list[Entry]:
-    """`parse` reads a recipe file. The standard library has no YAML, so the controller brings its own."""
+def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[Entry]:
     listed = as_list(entries, "spark_vllm_models")
     if not listed:
         raise SparkedgeError(
             "spark_vllm_models is empty. Name at least one model; to remove every model, run the teardown playbook."
         )
-    models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles, parse) for index, entry in enumerate(listed)]
+    models = [_resolve(entry, f"spark_vllm_models[{index}]", profiles) for index, entry in enumerate(listed)]
     if not any(model.enabled for model in models):
         raise SparkedgeError("Every entry of spark_vllm_models has `enabled: false`. To stop them all, run pause.yml.")
     _reject_repeats([model.name for model in models], "name")
@@ -131,7 +127,7 @@ def resolve_models(
     return models
 
 
-def _resolve(typed: object, where: str, profiles: Mapping[str, Any], parse: Parser) -> Entry:
+def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
     if isinstance(typed, str) and not typed.lstrip().startswith("{"):
         typed = {"command" if " " in typed.strip() else "repo" if "/" in typed else "profile": typed}
     entry = given_keys(typed, where)
@@ -142,7 +138,7 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any], parse: Pars
     nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
     _reject_repeats(nodes, "node")
     wishes = _read_wishes(entry, len(nodes) or 1, where)
-    imported = _import(entry, wishes, parse, where)
+    imported = _import(entry, wishes, where)
     base = _read_profile(profile, profiles) if profile else _read_recipe(imported.profile, ".".join([where, *bases]))
     recipe = _overlay(base, wishes.keys)
     if wishes.nodes < (least := recipe.pop("min_nodes", 1)):
@@ -212,9 +208,14 @@ def _read_wishes(entry: Mapping[str, Any], nodes: int, where: str) -> Wishes:
     )
 
 
-def _import(entry: Mapping[str, Any], wishes: Wishes, parse: Parser, where: str) -> Import:
+def _import(entry: Mapping[str, Any], wishes: Wishes, where: str) -> Import:
+    service = as_text(entry.get("service", ""), f"{where}.service")
     if "recipe" in entry:
-        return import_recipe(read_recipe_file(entry["recipe"], wishes.nodes, parse, f"{where}.recipe"), wishes)
+        return import_recipe(read_recipe_file(entry["recipe"], wishes.nodes, service, f"{where}.recipe"), wishes)
+    if service:
+        raise SparkedgeError(
+            f"{where} has `service`, which chooses within the file of a `recipe`. Give one, or remove it."
+        )
     if "command" in entry:
         recipe = Recipe(f"{where}.command")
         read_command(entry["command"], recipe)

@@ -6,11 +6,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ...module_utils._shared.coerce import as_list, as_text, parse_literal
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.entry import Entry
+from .._recipes.documents import parse_yaml
 from .models import resolve_models
 
 SHIPPED = Path(__file__).parents[3] / "roles" / "spark_vllm" / "profiles"
@@ -18,7 +17,7 @@ SHIPPED = Path(__file__).parents[3] / "roles" / "spark_vllm" / "profiles"
 
 def read_entries(entries: object, profile_dirs: object = None) -> list[Entry]:
     """spark_vllm_models as it is typed, laid over its profiles, recipes and commands."""
-    return resolve_models(parse_entries(entries), load_profiles(profile_dirs), parse_yaml)
+    return resolve_models(parse_entries(entries), load_profiles(profile_dirs))
 
 
 def load_profiles(folders: object = None) -> dict[str, Any]:
@@ -49,13 +48,3 @@ def parse_entries(entries: object) -> object:
     except SparkedgeError:
         parsed = parse_yaml(text, name)
     return parsed.get(name, parsed) if isinstance(parsed, dict) else parsed
-
-
-def parse_yaml(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or "save it as UTF-8 text"
-        raise SparkedgeError(f"{where} is not valid YAML{place}: {problem}.") from None

@@ -9,7 +9,8 @@ argument_specs:
       spark_vllm_models:
         description: >-
           The models to serve, as a list or its JSON text. An entry has C(name), and C(profile), C(recipe) or
-          C(command), or else C(repo) (or C(path)) and C(image). It may have C(trust_mods), C(mounts), C(security_options),
+          C(command), or else C(repo) (or C(path)) and C(image). It may have C(service),
+          C(trust_mods), C(mounts), C(security_options),
           C(revision), C(vllm_args), C(env), C(concurrency), C(accept_risk), C(gate), C(adapters),
           C(on_demand), C(idle_minutes), C(enabled),
           C(aliases), C(task), C(port), C(nodes), C(chat_template), C(extra_files), C(draft_config) and C(draft_gib).

@@ -106,7 +106,7 @@ def test_a_size_in_gib_becomes_a_utilization_that_the_forecast_follows():
         ("vllm serve a/b-GGUF", "GGUF"),
         ("vllm serve ./b", "whole path"),
         ("vllm serve $MODEL", "shell's variable"),
-        ("vllm serve a/b --seed $(date +%s)", "leaves --seed for a shell"),
+        ("vllm serve a/b --seed $(date +%s)", "leaves --seed, or a word after it, for a shell"),
         ("vllm serve a/b --api-key 'hunter2", "quote that is never closed on line 1"),
         ("vllm serve a/b | grep x", "a '|' on line 1"),
         ("pip install x && vllm serve a/b", "runs `pip`"),

@@ -154,7 +154,7 @@ def test_an_image_of_the_users_own_stands_for_a_source_build(read):
         ("sparkrun", {"include": "recipe"}, "leads back"),
         ("sparkrun", {"include": "@official/base"}, "same folder"),
         ("sparkrun", {"include": "absent"}, "absent.yaml"),
-        ("sparkrun", {"model": None, "command": None}, "is no eugr, sparkrun or NVIDIA recipe"),
+        ("sparkrun", {"model": None, "command": None}, "is no recipe, Compose file"),
         ("nvidia", {"serve": None}, "recipe.yaml"),
     ],
 )

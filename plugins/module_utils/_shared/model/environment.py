@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from ..coerce import as_list, as_mapping
 from ..errors import SparkedgeError
 
+_DEFAULT = re.compile(r"\$\{\w+:?-([^{}]*)\}")  # as Compose fills it in where the variable is not set
+
 
 def clean_env(env: object, where: str) -> dict[str, str | None]:
     """Text by name, from a mapping, its JSON text or Compose's list of NAME=value. None means "remove"."""
@@ -17,7 +19,7 @@ def clean_env(env: object, where: str) -> dict[str, str | None]:
         lines = [str(line) for line in as_list(env, where)]
         if not all("=" in line for line in lines):
             raise SparkedgeError(f"{where} has an item that is not NAME=value.")
-        env = dict(line.split("=", 1) for line in lines)
+        env = dict(_DEFAULT.sub(r"\1", line).split("=", 1) for line in lines)
     cleaned: dict[str, str | None] = {}
     for name, value in as_mapping(env, where).items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):

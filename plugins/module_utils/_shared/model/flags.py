@@ -45,7 +45,7 @@ _COUNTS = (
 )
 # A forecast made without the image would pass over a slip in one of these, and be wrong.
 _DECIDE_MEMORY = (*_SIZES, "gpu_memory_utilization", "kv_cache_dtype", "tensor_parallel_size")
-_SWITCH = re.compile(r"(enable|disable)_.+|async_scheduling|enforce_eager|language_model_only|trust_remote_code")
+SWITCH = re.compile(r"(enable|disable)_.+|async_scheduling|enforce_eager|language_model_only|trust_remote_code")
 _WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False, "null": None}
 
 
@@ -61,7 +61,7 @@ def clean_flags(flags: object, where: str) -> dict[str, Any]:
         if name.startswith("no_"):
             name, value = name[3:], None if typed_value is None else not as_bool(typed_value, label)
         else:
-            value = _value(name, typed_value, label)
+            value = _inner_value(typed_value, label) if inner else _value(name, typed_value, label)
         *path, last = name, *inner  # --speculative-config.method=mtp sets one key of a mapping
         target = cleaned
         for key in path:
@@ -171,7 +171,12 @@ def _value(name: str, value: object, label: str) -> Any:
         return as_int(value, label, minimum=1)
     if name.endswith("dtype") and isinstance(value, str):
         return value.lower()
-    return bool(value) if _SWITCH.fullmatch(name) and value in (0, 1) else value
+    return bool(value) if SWITCH.fullmatch(name) and value in (0, 1) else value
+
+
+def _inner_value(value: object, label: str) -> Any:
+    """To vLLM it is JSON or else text, so `off` stays a word."""
+    return value if str(value).lower() in ("on", "off", "yes", "no") else _typed(value, label)
 
 
 def _typed(value: object, label: str) -> Any:
