@@ -10,3 +10,4 @@
         tasks_from: teardown
       vars:
         edge_nginx_remove_certificates: true
+        edge_nginx_remove_keys: true

@@ -28,7 +28,7 @@ spark_vllm_models:
     chat_template: "{{ lookup('ansible.builtin.file', inventory_dir ~ '/../files/strict.jinja') }}"
     vllm_args: "{{ lab_vllm_args | combine(team_args) }}"
     env: "{{ lab_vllm_env }}"
-    gate: {waive: [tool_call]}  # The template hides the tools from it.
+    gate: {waive: [tool_call, long_prompt]}  # The template hides the tools and long turns from it.
     on_demand: true
   - name: standin
     repo: HuggingFaceTB/SmolLM2-135M-Instruct

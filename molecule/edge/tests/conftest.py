@@ -54,9 +54,9 @@ def configure(play):
 
 @pytest.fixture
 def plain(edges, configure):
-    """The inventory's own settings. Every other test's change stops the engine key, the port or the trust working."""
+    """The inventory's own settings. Every other test's change stops the first key, the port or the trust working."""
     if any(edge.chat() != 200 for edge in edges):
-        configure()
+        configure(edge_nginx_clients=[{"name": "default"}])
 
 
 @pytest.fixture(autouse=True)
