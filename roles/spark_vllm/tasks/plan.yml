@@ -6,7 +6,10 @@
 
 - name: Forecast on the Spark, or with none on the controller
   vars:
-    ansible_become: "{{ not __sparkedge_settings.assumed_gib }}"
+    # Through hostvars, since a delegated task reads this with the other host's variables.
+    ansible_become: >-
+      {{ not hostvars[inventory_hostname]['__sparkedge_settings'].assumed_gib
+      and hostvars[inventory_hostname].ansible_become | default(true) | bool }}
   block:
     - name: Survey the Sparks
       ansible.builtin.include_tasks: survey.yml
