@@ -99,6 +99,14 @@ def test_each_example_has_room_for_a_coding_agents_32000_output_tokens(inventory
     assert "no gap" in result["report"]
 
 
+@pytest.mark.parametrize("total", [58, 62])
+def test_on_a_64_gb_spark_the_plan_names_a_size_of_the_default_that_fits(total):
+    models = resolved(DEFAULT)
+    after = plan(*advised(models, plan(*models, total_gib=total)), total_gib=total)
+    assert (after["verdict"], after["models"][0]["max_model_len"]) == ("fits", 262144)
+    assert after["models"][0]["max_concurrency"] >= 4
+
+
 def test_the_default_is_the_mtp_profile_without_its_draft_and_its_risk():
     plain, drafting = resolved(DEFAULT, f"{DEFAULT}-mtp")
     assert drafting["vllm_args"].pop("speculative_config")["method"] == "mtp"
