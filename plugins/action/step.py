@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
+from datetime import date
 from functools import cache
 from typing import Any
 
@@ -57,6 +59,11 @@ class ActionModule(Action):
 
     def _plain(self, value: object) -> Any:
         """Without Ansible's own subclasses, and without the word by which it marks an `omit` before 2.19."""
-        omitted = self.variables.get("omit", object())
-        text = json.dumps(value, default=str)
-        return json.loads(text, object_hook=lambda pairs: {key: one for key, one in pairs.items() if one != omitted})
+        if isinstance(value, Mapping):
+            omitted = self.variables.get("omit", object())
+            pairs = ((self._plain(key), self._plain(one)) for key, one in value.items())
+            return {key: one for key, one in pairs if one != omitted}
+        if isinstance(value, (list, tuple)):
+            return list(map(self._plain, value))
+        # A date stays one, so that its reader knows that it may have been typed otherwise.
+        return value if isinstance(value, date) else json.loads(json.dumps(value, default=str))

@@ -47,12 +47,16 @@ class Task:
         return [result for result in (self[name] or {}).get("results", ()) if not result.get("skipped")]
 
     def on_spark(self, name: str, /, **arguments: object) -> Wire:
-        return self.call("spark_step", lambda more: {"name": name, "arguments": json.dumps({**arguments, **more})})
+        return self.call("spark_step", lambda more: _step(name, {**arguments, **more}))
 
     def on_edge(self, name: str, /, **arguments: object) -> Wire:
-        return self.call("edge_step", lambda _: {"name": name, "arguments": json.dumps(arguments)})
+        return self.call("edge_step", lambda _: _step(name, arguments))
 
     def module(self, name: str, /, **arguments: object) -> Wire:
         """One of the public modules. An argument that is None is left out."""
         given = {option: value for option, value in arguments.items() if value is not None}
         return self.call(name, lambda more: {**given, **more})
+
+
+def _step(name: str, arguments: Wire) -> Wire:
+    return {"name": name, "arguments": json.dumps(arguments, default=str)}

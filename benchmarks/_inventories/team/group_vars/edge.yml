@@ -12,4 +12,4 @@ edge_nginx_clients:
     tokens_per_day: "{{ team_ration | default(1000000) }}"
   - name: gone
     key: sk-gone-only-for-the-lab
-    expires: 2020-01-31
+    expires: "2020-01-31"
