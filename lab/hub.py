@@ -102,7 +102,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__((address, port), Handler)
         self.root = root
         self.url = f"http://{address}:{self.server_address[1]}"
-        self.faults: dict[tuple[str, str | None], Faults] = {}
+        self.faults: dict[str | tuple[str, str], Faults] = {}  # by repository, or by that and a client
         self.requests: deque[str] = deque(maxlen=10_000)
         self._lock = threading.Lock()
         self._line_free_at = 0.0
@@ -138,8 +138,8 @@ class Handler(BaseHTTPRequestHandler):
             return self._json(404, {"error": "PUT /_faults/<org>/<name>"})
         try:
             given = json.loads(body)
-            address = given.pop("address", None)
-            faults = self.server.faults[match["repo"], address] = Faults(**given)
+            key = (match["repo"], given.pop("address")) if "address" in given else match["repo"]
+            faults = self.server.faults[key] = Faults(**given)
         except (TypeError, ValueError) as error:
             return self._json(400, {"error": str(error)})
         return self._json(200, vars(faults))
@@ -170,9 +170,7 @@ class Handler(BaseHTTPRequestHandler):
         if route is None:
             raise Refusal(404, "Sorry, we can't find the page you are looking for.")
         repo = route["repo"]
-        faults = self.server.faults.get((repo, self.client_address[0])) or self.server.faults.get(
-            (repo, None), Faults()
-        )
+        faults = self.server.faults.get((repo, self.client_address[0])) or self.server.faults.get(repo, Faults())
         self._admit(repo, faults, wants_file="file" in route)
         branch = self.server.branch(repo, unquote(route["revision"] or "main"))
         if "file" in route:
