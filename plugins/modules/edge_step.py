@@ -35,7 +35,12 @@ EXAMPLES = r"""
   no_log: true
 """
 
-RETURN = r""" # """
+RETURN = r"""
+msg:
+  description: The cause and the fix. Each step has further results of its own.
+  returned: failure
+  type: str
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

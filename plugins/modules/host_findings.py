@@ -12,7 +12,7 @@ author:
 description:
   - Reads versions, hardware, releases, starts, incidents and the ends of logs. It changes nothing, and works on a fresh
     or a damaged host.
-  - Keys are masked. Names and addresses are left for M(sparkedge.inference.write_report), which knows all the hosts.
+  - Keys are masked. Names and addresses are left for the playbook C(report.yml), which knows all the hosts.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
   - sparkedge.inference.step

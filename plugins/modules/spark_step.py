@@ -34,7 +34,12 @@ EXAMPLES = r"""
     name: deploy.survey.survey
 """
 
-RETURN = r""" # """
+RETURN = r"""
+msg:
+  description: The cause and the fix. Each step has further results of its own.
+  returned: failure
+  type: str
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

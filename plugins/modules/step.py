@@ -33,4 +33,9 @@ EXAMPLES = r"""
     name: settings.check_inventory
 """
 
-RETURN = r""" # """
+RETURN = r"""
+msg:
+  description: The cause and the fix. Each step has further results of its own.
+  returned: failure
+  type: str
+"""
