@@ -45,9 +45,12 @@ class ActionModule(Action):
             return {"failed": True, "is_lost": True, "msg": f"The connection was lost: {error}"}
 
     def own(self, name: str) -> Any:
+        value = self.variables.get(name)
+        if name.startswith("__sparkedge_") and isinstance(value, Mapping):
+            return self._plain(value)  # A result holds no template, but may hold keys that Ansible warns of in one.
         try:
             # Inside a mapping, `omit` takes the variable away.
-            return self._plain(self._templar.template({name: self.variables.get(name)})).get(name)
+            return self._plain(self._templar.template({name: value})).get(name)
         except AnsibleError as error:
             raise SparkedgeError(f"{name} cannot be read: {error}") from error
 
