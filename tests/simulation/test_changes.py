@@ -20,6 +20,10 @@ def test_the_promise_holds_after_every_step(batch):
     assert seen["refused"] < WALKS / BATCHES * OPERATIONS / 5
 
 
+def test_a_spark_does_not_go_back_through_a_gap_that_a_stuck_one_was_to_cover():
+    assert walk([3288])["not undone"]
+
+
 def with_adapters(**models):
     replicas = [
         {**vars(replica_of(Model(name, port=8000 + at))), "adapters": own}

@@ -240,6 +240,8 @@ def test_dns_01_from_a_private_directory(edges, machine, inventory, configure):
 
 
 def test_teardown_and_then_taking_over_a_hand_made_site(edges, play, configure, reboot):
+    for edge in edges:
+        edge.sh(f"rm -rf {COUNTS}")  # which earlier tests have made, and a teardown keeps
     play("molecule/edge/teardown.yml")
     serials = []
     for edge in edges:

@@ -41,7 +41,14 @@ class Change:
         return list(dict.fromkeys(name for at, host in enumerate(order) for name in self._gaps_at(host, order[:at])))
 
     def needs_to_stay(self, host: str, stuck: Collection[str]) -> bool:
-        """Whether this Spark, by going back while those cannot, would leave an old name with no engine."""
+        """Whether this Spark, by going back while those cannot, would strand an old name or make a new gap."""
+        if not stuck:
+            return False
+        back = self.reversed()
+        order = back.order()
+        returned = [one for one in order[: order.index(host)] if one not in stuck]
+        if set(back._gaps_at(host, returned)) - set(self.gaps()):
+            return True
         mixed = self.old.with_sparks({one: self.new.sparks[one] for one in stuck})
         stranded = self.old.owners().keys() - mixed.owners().keys()
         return bool(stranded & Deployment([host], {host: self.new.sparks[host]}).owners().keys())
