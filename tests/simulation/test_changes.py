@@ -20,8 +20,9 @@ def test_the_promise_holds_after_every_step(batch):
     assert seen["refused"] < WALKS / BATCHES * OPERATIONS / 5
 
 
-def test_a_spark_does_not_go_back_through_a_gap_that_a_stuck_one_was_to_cover():
-    assert walk([3288])["not undone"]
+@pytest.mark.parametrize("seed", [3288, 3299, 12485], ids=["a gap", "an alias", "an alias of a paused model"])
+def test_a_spark_that_cannot_go_back_costs_no_name_its_answers(seed):
+    assert walk([seed])["not undone"]
 
 
 def with_adapters(**models):

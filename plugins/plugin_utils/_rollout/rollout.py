@@ -50,8 +50,10 @@ def way_back(outset: Outset, failure: StepFailed) -> Course:
             stuck.append(host)
     reports = yield from attempt(Look(outset.found.hosts))
     now = Deployment.from_wire({host: reports.get(host, {}) for host in outset.found.hosts})
-    yield from attempt(Contract.to(edges, now, now.key_digests or outset.found.key_digests, undoes=True))
-    return replace(ending, aftermath=_aftermath(Record(outset.found.parts), now))
+    old = Record(outset.found.parts)
+    if not set(stuck) & set(old.differs_on(now.parts)):  # For Sparks on both deployments, the expansion is right.
+        yield from attempt(Contract.to(edges, now, now.key_digests or outset.found.key_digests, undoes=True))
+    return replace(ending, aftermath=_aftermath(old, now))
 
 
 def expansion(outset: Outset, edges: list[str]) -> Expand:
