@@ -13,7 +13,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.key import key_digest
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.release import engine_of
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.state import Target
-from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.switch import plan_for, switch
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.switch import interruptions, switch
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.ports import assign_ports
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.deploy.requests import needs_switch
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._rollout.outset import Staged
@@ -75,7 +75,7 @@ class SparkHost(SimulatedSpark):
         self.target = Target([release.id for release in releases], list(MODELS) if is_gapless else [])
         if is_needed := needs_switch(self, self.target, releases, key):
             self.before = self.state()
-        interrupted = plan_for(self, releases, key).interrupted(self.target.gapless)
+        interrupted = interruptions(self, releases, key, self.target.gapless)
         return Staged(
             self.name, [replica_of(one, one.name in self.pauses) for one in models], interrupted, is_needed, is_new
         )

@@ -25,6 +25,16 @@ def test_a_spark_that_cannot_go_back_costs_no_name_its_answers(seed):
     assert walk([seed])["not undone"]
 
 
+@pytest.mark.parametrize("seed", [19272, 26703, 66004, 95490])
+def test_the_way_back_from_a_key_change_that_was_cut_off_has_no_unannounced_gap(seed):
+    assert walk([seed])["killed"]
+
+
+@pytest.mark.parametrize("seed", [26914, 36949])
+def test_a_spark_whose_model_is_paused_goes_back_last(seed):
+    assert walk([seed])["pause"]
+
+
 def with_adapters(**models):
     replicas = [
         {**vars(replica_of(Model(name, port=8000 + at))), "adapters": own}

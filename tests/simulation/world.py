@@ -138,6 +138,9 @@ class World:
             backup, self.edges[host] = self.edges[host].keyring, EdgeHost()
             if len(self.edges) == 1:
                 self.edges[host].restore(backup)
+            else:  # An edge that was off at a revocation cannot learn of it from one that is gone.
+                (other,) = (edge for name, edge in self.edges.items() if name != host)
+                self.promise.revoked -= set(other.client_keys.values())
             self.calm()
             self.apply_keys(host)
         else:

@@ -30,6 +30,8 @@ class Change:
         waiting = list(self.new.sparks)
         if any(model.rank for one in (self.old, self.new) for spark in one.sparks.values() for model in spark.models):
             return waiting  # A group's leader goes first.
+        # One with a paused model goes late, since it cannot stand in for the others afterwards.
+        waiting.sort(key=lambda host: any(model.is_paused for model in self.new.sparks[host].models))
         while waiting:
             order.append(min(waiting, key=lambda host: len(self._gaps_at(host, order))))
             waiting.remove(order[-1])

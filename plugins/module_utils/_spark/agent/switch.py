@@ -75,6 +75,12 @@ def plan_for(host: Host, releases: Iterable[Release], key: str) -> Plan:
     return plan(target, running, key_digest(key), gated)
 
 
+def interruptions(host: Host, releases: Sequence[Release], key: str, gapless: Collection[str]) -> list[str]:
+    """A switch that was cut off may have given an engine the new key, and the way back would restart that one."""
+    plans = (plan_for(host, releases, one) for one in (key, host.key() or key))
+    return list(dict.fromkeys(name for steps in plans for name in steps.interrupted(gapless)))
+
+
 def switch(host: Host, target: Target, key: str, restored: State | None = None) -> None:
     """The state and the key change last, so whatever cuts this off leaves the old deployment as the one to run.
 

@@ -23,7 +23,7 @@ from ..agent.release import COMPILED, RELEASES, Release, by_name, engine_of, fin
 from ..agent.settings import Settings, find_settings
 from ..agent.state import BEFORE_FILE, Target, find_staged, load_state
 from ..agent.status import replica_of
-from ..agent.switch import plan_for
+from ..agent.switch import interruptions
 from ..agent.system_host import SystemHost
 from ..image.images import find_image
 from .agent import install_agent
@@ -63,7 +63,7 @@ def stage(check_mode: bool, **params: Any) -> Wire:
     unwritten = [(release, compose) for release, compose in built if not _is_written(release, compose)]
     new_key, new_settings = staged_key() != host.key, find_settings() != settings
     spark = SystemHost(settings)
-    interrupted = plan_for(spark, releases, host.key).interrupted(target.gapless)
+    interrupted = interruptions(spark, releases, host.key, target.gapless)
     result = {
         "changed": bool(unwritten or new_key or new_settings or installed["changed"]),
         "is_new": bool(unwritten or new_key or new_settings),
