@@ -10,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from lab import adapter
+from lab import adapter, quantise
 from lab.cache import cached
 from lab.system import LabError, run
 
@@ -178,5 +178,7 @@ def models() -> Path:
         adapter.write_adapter(folder / CHAT_MODEL, folder / "lab/smollm2-lora")
         not_tokenizer = shutil.ignore_patterns(".commit", "*.safetensors", "train*", "*_results.json")
         shutil.copytree(folder / CHAT_MODEL, folder / "lab/smollm2-tokenizer", ignore=not_tokenizer)
+        quantise.write_repository(folder / CHAT_MODEL, folder / "lab/SmolLM2-GGUF")
 
-    return cached("models", (MODELS, _MODEL_FILES, _OTHER_FORMATS, Path(adapter.__file__).read_bytes()), build)
+    makers = [Path(str(module.__file__)).read_bytes() for module in (adapter, quantise)]
+    return cached("models", (MODELS, _MODEL_FILES, _OTHER_FORMATS, makers), build)

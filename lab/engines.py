@@ -1,9 +1,11 @@
-"""The engine images in the lab's registry: real vLLM for the CPU, and a stand-in for injecting faults."""
+"""The engine images in the lab's registry: real vLLM and llama.cpp for the CPU, and a stand-in for injecting faults."""
 
 from __future__ import annotations
 
+import asyncio
 import email
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -11,12 +13,20 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+import rattler
+
 from lab import downloads, registry
 from lab.cache import cached, contents
 from lab.system import SOURCE, LabError, run
 from lab.topology import REGISTRY
 
-IMAGES = {"vllm": "vllm:cpu", "standin": "standin:1", "standin-next": "standin:2", "standin-ngc": "standin:ngc"}
+IMAGES = {
+    "vllm": "vllm:cpu",
+    "standin": "standin:1",
+    "standin-next": "standin:2",
+    "standin-ngc": "standin:ngc",
+    "llama.cpp": "llama.cpp:cpu",
+}
 
 _VERSION = "0.32.0"
 _OFFICIAL_IMAGE = f"docker.io/vllm/vllm-openai-cpu:v{_VERSION}"
@@ -36,6 +46,9 @@ _IMPORTED_AT_START = (
     "vllm.model_executor.models.llama",
     "vllm.v1.worker.cpu_worker",
 )
+
+_LLAMA_CPP = "llama.cpp ==9222 cpu*"
+_UNUSED_BY_ITS_SERVER = re.compile(r"ilp64|scalapack|blacs|_gf_|_vml_|cdft|libicu|libarcher|libompd|SPIRV|glslang")
 
 _PACKAGES = "usr/local/lib/python3.11/dist-packages"
 _LAUNCHER = """\
@@ -61,7 +74,8 @@ NGC_ENVIRONMENT = (
 
 def publish(name: str) -> str:
     """Build one of IMAGES if need be, put it in the registry, and return what a Spark pulls."""
-    registry.publish(_vllm() if name == "vllm" else _standin(name), IMAGES[name])
+    real = {"vllm": _vllm, "llama.cpp": llama_cpp}
+    registry.publish(real[name]() if name in real else _standin(name), IMAGES[name])
     return f"{REGISTRY}/{IMAGES[name]}"
 
 
@@ -77,6 +91,26 @@ def _standin(name: str) -> Path:
         _pack(folder, config)
 
     return cached(name, (contents(packages), entrypoint.read_bytes(), _LAUNCHER, _ENVIRONMENT, config), build)
+
+
+def llama_cpp() -> Path:
+    """With an entry point like that of llama.cpp's own image."""
+
+    async def install(target: Path) -> None:
+        machine = rattler.VirtualPackage.detect()
+        packages = await rattler.solve(["conda-forge"], [_LLAMA_CPP], virtual_packages=machine)
+        await rattler.install(packages, target / "env", cache_dir=target / "downloads", show_progress=False)
+
+    def build(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as work, tarfile.open(folder / "layer.tar", "w") as archive:
+            asyncio.run(install(Path(work)))
+            for file in (Path(work, "env/bin/llama-server"), *Path(work).glob("env/lib/*.so*")):
+                if not _UNUSED_BY_ITS_SERVER.search(file.name):
+                    archive.add(file, f"app/{file.parent.name}/{file.name}")
+        config = {"Entrypoint": ["/app/bin/llama-server"], "Env": _ENVIRONMENT[:1]}
+        registry.write_image(folder, [downloads.debian_root(downloads.DEBIAN_12), folder / "layer.tar"], config)
+
+    return cached("llama.cpp", (_LLAMA_CPP, _UNUSED_BY_ITS_SERVER), build)
 
 
 def _vllm() -> Path:

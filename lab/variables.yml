@@ -8,6 +8,7 @@ all:
     lab_cache: "{{ lookup('env', 'LAB_CACHE') or lookup('env', 'HOME') ~ '/.cache/sparkedge-lab' }}"
 
     lab_vllm_image: mirror.lab.internal:5000/vllm:cpu
+    lab_llama_cpp_image: mirror.lab.internal:5000/llama.cpp:cpu
     lab_standin_image: mirror.lab.internal:5000/standin:1
     # The same stand-in with another image ID, to upgrade to.
     lab_standin_next_image: mirror.lab.internal:5000/standin:2

@@ -21,4 +21,5 @@ def make_model(folder: Path, config: object, checkpoint_gib: float) -> None:
 
 def make_models() -> None:
     for name, profile in json.loads(PROFILES.read_text()).items():
-        make_model(MODELS / name, profile["model_config"], profile["checkpoint_gib"])
+        if "model_config" in profile:
+            make_model(MODELS / name, profile["model_config"], profile["checkpoint_gib"])

@@ -16,11 +16,17 @@ options:
     description: The absolute path of a model folder on the host, in place of O(repo). Nothing is downloaded.
     type: str
   kind:
-    description: What the repository is wanted for. Of a V(tokenizer), the weights are left out.
+    description:
+      - What the repository is wanted for. Of a V(tokenizer), the weights are left out.
+      - With V(gguf), the only weights are those of O(quant), with their shards and a projector.
     type: str
-    choices: [model, adapter, tokenizer]
+    choices: [model, adapter, tokenizer, gguf]
     default: model
     version_added: 0.2.0
+  quant:
+    description: For O(kind=gguf), a quantisation or a file's name. By default V(Q4_K_M).
+    type: str
+    version_added: 0.3.0
   revision:
     description: A branch, a tag or a commit. A branch or tag stays at the commit that the cache first had for it.
     type: str

@@ -42,6 +42,8 @@ _value:
       V(null).
     - Also C(mounts), C(security_options) and a recipe's packed C(mods); C(dropped), which lists what a recipe or
       command had that the engine does not get; and C(obstacles), the reasons why the preflight would refuse it.
+    - C(engine) is V(vllm), V(llama.cpp), V(sglang) or V(other), and C(vllm_args) has that engine's flags. Also
+      C(memory_gib), C(quant) for GGUF weights, and as C(words) the command of an unknown engine.
     - C(adapters) holds the public names of the LoRA adapters, whose sources are in the flag C(lora_modules).
     - With C(is_task_open), the entry names no C(task), and the preflight reads it from the model's files. With
       C(is_size_open), the task also decides the model's size.

@@ -58,6 +58,12 @@ files:
   type: list
   elements: str
   version_added: 0.2.0
+gguf:
+  description: The file or shards of O(quant) in order, and then the model's projector if it has one.
+  returned: for O(kind=gguf)
+  type: list
+  elements: str
+  version_added: 0.3.0
 checkpoint_gib:
   description: The size of the weights that vLLM loads.
   returned: success

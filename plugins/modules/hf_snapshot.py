@@ -114,7 +114,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._shared.model.references import TOKENIZER
+from ..module_utils._shared.model.references import DEFAULT_QUANT, GGUF, gguf_pattern, has_own_weights
 from ..module_utils._shared.module import finish
 from ..module_utils._spark.weights.snapshot import Options, check_folder, ensure_snapshot
 from ..module_utils._spark.weights.source import ARGUMENT_SPEC, local_folder, parse_cache_dir, parse_source
@@ -131,11 +131,13 @@ OPTIONS = {
 
 def run(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     folder = local_folder(params["repo"], params["path"])
-    with_weights = params["kind"] != TOKENIZER
+    with_weights = has_own_weights(params["kind"])
+    gguf = [gguf_pattern(params["quant"] or DEFAULT_QUANT)] if params["kind"] == GGUF else []
     if folder:
-        return check_folder(folder, with_weights)
+        return check_folder(folder, gguf, with_weights)
     source = parse_source(params["repo"], params["revision"], params["endpoint"], params["token"])
     given = {name: params[name] for name in ("update", *OPTIONS)}
+    given["include"] = [*params["include"], *gguf]
     options = Options(with_weights=with_weights, check_mode=check_mode, **given)
     return ensure_snapshot(source, parse_cache_dir(params["cache_dir"]), options)
 

@@ -42,6 +42,7 @@ options:
       - C(nodes) lists the hosts of a model that spans several. All figures are for one rank. If it is given, even
         empty, a Spark's ranks may not outnumber them.
       - C(draft_config) and C(draft_gib) are the C(config.json) and the size of a separate draft model.
+      - C(engine) is V(vllm) by default. Any other has no forecast, and its budget is its C(memory_gib).
       - C(adapters_gib) is the size of all its LoRA adapters.
       - C(measured) holds figures of an earlier good start of this model and image on this host, which replace the
         estimates. Its keys, all optional, are C(weights_gib), C(kv_gib), C(max_concurrency), C(available_before_gib),

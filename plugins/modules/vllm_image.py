@@ -40,8 +40,15 @@ options:
     description: The model that the image is for. It is only returned, so that a loop's results can be told apart.
     type: str
     version_added: 0.2.0
+  engine:
+    description:
+      - The engine in the image. For V(llama.cpp) and V(sglang), the flags' names are held against its C(--help). For
+        V(other), nothing is checked.
+    type: str
+    default: vllm
+    version_added: 0.3.0
   vllm_args:
-    description: Flags of C(vllm serve), with underscores or dashes.
+    description: The engine's flags, with underscores or dashes.
     type: dict
     default: {}
   env:
@@ -137,6 +144,7 @@ import math
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._shared.model.engines.table import as_engine
 from ..module_utils._shared.model.entry import Mods, Mount
 from ..module_utils._shared.model.wire import Wire, build
 from ..module_utils._shared.module import finish
@@ -147,6 +155,7 @@ def prepare(params: Wire, check_mode: bool) -> Wire:
     options = {
         **params,
         "wait": math.inf if params["wait"] is None else params["wait"],
+        "engine": as_engine(params["engine"], "engine"),
         "mods": build(Mods, params["mods"]) if params["mods"] else None,
         "mounts": [build(Mount, mount) for mount in params["mounts"]],
     }
@@ -158,6 +167,7 @@ def main() -> None:
         argument_spec={
             "image": {"type": "str", "required": True},
             "name": {"type": "str"},
+            "engine": {"type": "str", "default": "vllm"},
             "vllm_args": {"type": "dict", "default": {}},
             "env": {"type": "dict", "default": {}},
             "mods": {"type": "dict"},

@@ -45,6 +45,7 @@ def replica_of(model, is_paused=False):
         enabled=True,
         on_demand=model.on_demand,
         is_paused=is_paused,
+        engine="vllm",
     )
 
 

@@ -32,7 +32,19 @@ from .site.neighbours import is_used_by_others
 from .site.network import origin
 from .site.plan import Plan, Survey
 from .site.render import OWN_HTTP, OWN_SERVER, SECRET_FILES
-from .site.settings import EXPAND, LOCAL, PROXY, SETTLED, SHORT_KEY, UNKNOWN_KEY, Acme, Backend, Settings, Supplied
+from .site.settings import (
+    EXPAND,
+    LOCAL,
+    PRIORITIES,
+    PROXY,
+    SETTLED,
+    SHORT_KEY,
+    UNKNOWN_KEY,
+    Acme,
+    Backend,
+    Settings,
+    Supplied,
+)
 from .site.transaction import File, commit, locked, put, read, sweep
 from .site.variables import DIRECTORIES, keeps_backends, keeps_clients, parse
 from .status import certificate_problems
@@ -134,6 +146,12 @@ class _Run:
             f"A model in {settings.label(client)} is not served now. That key keeps the models that it had before."
             for client in settings.named_clients
             if settings.phase != EXPAND and not check_mode and not set(client.models) <= known
+        ]
+        self.warnings += [
+            f"The priority in {settings.label(client)} has no effect on {backend.name}, whose engine has none."
+            for client in settings.named_clients
+            for backend in settings.backends
+            if PRIORITIES[client.priority] and backend.ignores_priority and client.may_use(backend)
         ]
 
     def converge(self) -> dict[str, Any]:

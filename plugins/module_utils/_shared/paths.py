@@ -9,3 +9,4 @@ PROGRAMS = Path("/opt/sparkedge")
 STATE = Path("/var/lib/sparkedge")
 CACHE = Path("/var/cache/sparkedge")
 RUNTIME = Path("/run/sparkedge")
+USAGE = STATE / "usage"  # the token counts of all engines

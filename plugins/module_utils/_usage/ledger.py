@@ -1,78 +1,55 @@
-"""Each client's tokens, from the counters that vLLM keeps for each request.
-
-So a stream passes untouched and costs nothing for each token, and a request that is cut off counts as far as it got.
-"""
+"""Each client's tokens on one engine, kept in a file for each day and process."""
 
 from __future__ import annotations
 
-import asyncio
 import json
 import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from .totals import Row, Tally, day_of, summed, today
 
 KEPT_DAYS = 14
-# Late enough to stay out of an answer's way, and sooner than a switch can stop the engine.
-SETTLE_SECONDS = 0.1
+Counts = tuple[int, int, int, int]  # as a Row has them
 
 
 @dataclass(eq=False)
 class Visit:
-    """One HTTP request, which may be several requests to the engine."""
+    """One HTTP request."""
 
     model: str
     client: str
-    states: list[Any] = field(default_factory=list)  # vLLM's RequestState objects
     has_ended: bool = False
-    charged: tuple[int, ...] = (0, 0, 0, 0)
+    charged: Counts = (0, 0, 0, 0)
 
-    def counts(self) -> tuple[int, int, int, int]:
-        # With `n` answers to one prompt, the prompt counts once. It counts whole as soon as the engine has taken it,
-        # since vLLM does not say how far it had read one that was cancelled.
-        prompts = [state for state in self.states if not state.request_index]
-        return (
-            int(bool(self.states)),
-            sum(state.prompt_len for state in prompts),
-            sum(state.detokenizer.num_output_tokens() for state in self.states if state.detokenizer),
-            sum(state.num_cached_tokens for state in prompts),
-        )
+    def counts(self) -> Counts:
+        raise NotImplementedError
+
+    def is_running(self) -> bool:
+        """Whether the engine still works on it."""
+        return False
 
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.process = secrets.token_hex(8)
-        self.processor: Any = None  # vLLM's OutputProcessor
         self.visits: set[Visit] = set()
         self.rows: dict[str, dict[tuple[str, str], Row]] = {}
         self.unsaved_days: set[str] = set()
-        self.timer: asyncio.TimerHandle | None = None
         self.counting_fault = self.saving_fault = ""
 
-    def note(self, visit: Visit, request_id: str) -> None:
-        state = self.processor.request_states[request_id]
-        if state not in visit.states[-1:]:
-            visit.states.append(state)
-            self.visits.add(visit)
-
-    def end(self, visit: Visit) -> None:
-        visit.has_ended = True
-        self.timer = self.timer or asyncio.get_running_loop().call_later(SETTLE_SECONDS, self._settle)
-
     def report(self) -> dict[str, object]:
-        self._settle()
+        self.settle()
         fault = self.counting_fault or self.saving_fault
         return {"format": 1, "tallies": list(self._tallies()), "fault": fault, "counts": not self.counting_fault}
 
-    def _settle(self) -> None:
+    def settle(self) -> None:
         """Charge what each visit has used since the last time, and forget those that are over."""
-        day, self.timer = today(), None
+        day = today()
         for visit in list(self.visits):
             is_running = False
             with self.never_failing():
@@ -83,7 +60,7 @@ class Ledger:
                     (rows[account],) = summed([new, rows.get(account, Row(day, *account))])
                     visit.charged = counts
                     self.unsaved_days.add(day)
-                is_running = any(state.request_id in self.processor.request_states for state in visit.states)
+                is_running = visit.is_running()
             if visit.has_ended and not is_running:
                 self.visits.discard(visit)
         try:

@@ -1,4 +1,4 @@
-"""A script that starts vLLM: `vllm serve`, the older `python -m` form or `docker run`, after any variables."""
+"""A script that starts an engine, directly or by `docker run`, after any variables."""
 
 from __future__ import annotations
 
@@ -8,15 +8,17 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils._shared.errors import SparkedgeError
-from ...module_utils._shared.model.flags import SWITCH, spell_out, split_flags
+from ...module_utils._shared.model.engines.table import ENGINES
+from ...module_utils._shared.model.engines.vllm import SWITCH
+from ...module_utils._shared.model.flags import split_flags
 from .docker import read_docker_run
 from .recipe import Recipe
 from .shell import UNKNOWN, commands, unwrap
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _RUNS_THE_REST = ("declare", "env", "exec", "nohup", "readonly", "sudo", "time")
-_SERVE = re.compile(r"(uv run |python[\d.]* -m )?vllm(\.entrypoints\.cli\.main)? serve")
-_OLD_SERVE = re.compile(r"(uv run )?python[\d.]*( -u)? -m vllm\.entrypoints\.openai\.api_server")
+_STARTS = {re.compile(kind.start): kind for kind in ENGINES.values()}
+_ONE_SERVER = "must start one server, with `vllm serve`, `llama-server`, `sglang serve` or `docker run`."
 _DOCKER_RUN = re.compile(r"(docker|podman)( container)? run")
 _SHELL = re.compile(r"(ba)?sh( -\w+| pipefail)* -\w*c\w*")
 _TAKES_SEVERAL = re.compile(r"served_model_name|api_key|lora_modules|middleware|allowed_.+|.+_sizes")
@@ -30,11 +32,11 @@ def read_command(typed: object, recipe: Recipe) -> None:
     """From its text, or from a list of its words as Compose has it."""
     if isinstance(typed, (list, tuple)):
         words = list(map(str, typed))
-        typed = shlex.join(["vllm", "serve", *words] if words and not _is_program(words[0]) else words)
+        typed = shlex.join([*recipe.engine.program, *words] if words and not _is_program(words[0]) else words)
     if not isinstance(typed, str):  # It is not shown, since it may hold a key.
         raise SparkedgeError(f"{recipe.where} must be text. Put it in a block that starts with `command: |`.")
     if _Script(recipe).read(typed) != 1:
-        raise SparkedgeError(f"{recipe.where} must start one server, with `vllm serve` or `docker run`.")
+        raise SparkedgeError(f"{recipe.where} {_ONE_SERVER}")
 
 
 def read_container_command(words: list[str], recipe: Recipe) -> None:
@@ -45,7 +47,7 @@ def read_container_command(words: list[str], recipe: Recipe) -> None:
 
 def read_launch_script(text: str, recipe: Recipe) -> None:
     if _Script(recipe, is_launch_script=True).read(text) != 1:
-        raise SparkedgeError(f"{recipe.where} must start one server, with `vllm serve` or `docker run`.")
+        raise SparkedgeError(f"{recipe.where} {_ONE_SERVER}")
 
 
 def read_setup(text: str, recipe: Recipe) -> None:
@@ -95,10 +97,13 @@ class _Script:
             recipe.dropped += [name for name in self.exported if name not in recipe.env]
             self.exported = {}
             return _Script(recipe).run_in_container(inner)
-        if rest := _after(_SERVE, words) or _after(_OLD_SERVE, words):
+        for start, engine in _STARTS.items():
+            if (rest := _after(start, words)) is None:
+                continue
+            recipe.engine = engine
             if self.others:  # On a host they cannot reach into a container, but here they may change the engine.
                 raise self._cannot_run(self.others[0])
-            if not rest[0].startswith("-"):
+            if rest and not rest[0].startswith("-"):
                 recipe.model = rest.pop(0)
             if rest and not rest[0].startswith("-"):
                 raise SparkedgeError(f"{recipe.where} has a word that belongs to no flag, right after the model.")
@@ -110,7 +115,7 @@ class _Script:
         if _after(_PREPARATION, words) is not None:
             recipe.dropped.append(f"the command {words[0]}")
             return 0
-        recipe.refuse_other_engines(" ".join(words[:3] if words[0].startswith("python") else words[:1]))
+        recipe.refuse_unknown_engines(" ".join(words[:3] if words[0].startswith("python") else words[:1]))
         program = words[0].replace(UNKNOWN, "$...").partition("=")[0]
         if words[:2] == ["docker", "compose"] and {"run", "up"} & set(words):
             raise SparkedgeError(
@@ -127,18 +132,21 @@ class _Script:
 
     def _cannot_run(self, program: str) -> SparkedgeError:
         return SparkedgeError(
-            f"{self.recipe.where} runs `{program}`, which is not `vllm serve MODEL`. No shell runs this text: "
+            f"{self.recipe.where} runs `{program}`, which starts no engine known here. No shell runs this text: "
             "remove that command, or put what it does in an image or a mod."
         )
 
     def run_in_container(self, words: list[str]) -> int:
+        engine = self.recipe.engine
+        if not words and any(name.startswith(engine.flag_variables) for name in self.recipe.env):
+            return self._run([*engine.program])
         if not words or words[-1].endswith("/bash") or words == ["bash"]:
             return 0
-        if words[0] == "serve":
-            return self._run(["vllm", *words])
+        if words[0] in ("serve", "--server"):
+            return self._run([*engine.program, *words[1:]])
         # Flags or a model right after the image go to its entry point, which in vLLM's own image is `vllm serve`.
         if not _is_program(words[0]):
-            return self._run(["vllm", "serve", *words])
+            return self._run([*engine.program, *words])
         words, assigned = self._take_variables(words)
         self.exported |= {name: self.variables[name] for name in assigned}
         return self._run(words) if words else 0
@@ -150,7 +158,8 @@ def _is_program(word: str) -> bool:
 
 def _without_late_model(flags: list[tuple[str, Any]], recipe: Recipe) -> list[tuple[str, Any]]:
     """vLLM also takes the model after a flag, as in `--port 8000 org/name`."""
-    if recipe.model or any(spell_out(name) == "model" for name, _ in flags):
+    spell_out = recipe.engine.spell_out
+    if recipe.model or not recipe.engine.is_native or any(spell_out(name) == "model" for name, _ in flags):
         return flags
     for at, (name, value) in enumerate(flags):
         is_one_too_many = isinstance(value, list) and len(value) == 2 and not _TAKES_SEVERAL.fullmatch(spell_out(name))

@@ -9,13 +9,16 @@ from typing import Any
 
 from ...module_utils._shared.coerce import as_mapping, suggest
 from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.engines.table import ENGINES, find_engine_kind
 from .command import read_container_command
 from .docker import ask_for
-from .recipe import OTHER_ENGINES, Recipe
+from .recipe import UNKNOWN_ENGINES, Recipe
 from .shell import UNKNOWN, value_of_variable
 
 _VARIABLE = re.compile(r"\$\$|\$\{(?:[^{}]|\{[^{}]*\})*\}|\$[A-Za-z_]\w*")
 _OPTIONS = {"devices": "--device", "userns_mode": "--userns", "cgroup": "--cgroupns", "volumes": "--volume"}
+# Not a service that only has an engine's address, such as http://vllm:8000.
+_ENGINE = rf"({'|'.join(kind.pattern for kind in ENGINES.values())})(?!:\d+\b(?!\.)|\.\w+:\d)|--model\b"
 _READ = ("build", "command", "entrypoint", "environment", "image")
 
 
@@ -44,8 +47,8 @@ def _choose(services: Mapping[str, Mapping[str, Any]], name: str, where: str) ->
 
     if name in services:
         return name
-    engines = [key for key, one in services.items() if is_like(one, r"vllm[^.:]|vllm:\D|vllm:\d+\.|--model\b")]
-    engines = engines or [key for key, one in services.items() if is_like(one, "|".join(OTHER_ENGINES.values()))]
+    engines = [key for key, one in services.items() if is_like(one, _ENGINE)]
+    engines = engines or [key for key, one in services.items() if is_like(one, "|".join(UNKNOWN_ENGINES.values()))]
     if name:
         advice = suggest(name, services) or f" It has {', '.join(engines or services)}."
         raise SparkedgeError(f"{where} has no service '{name}'.{advice}")
@@ -71,8 +74,8 @@ def _read_image(service: Mapping[str, Any], recipe: Recipe) -> None:
         recipe.build = "its `build`"
     elif isinstance(image, str) and UNKNOWN not in image:
         recipe.image = image
-        if "vllm" not in str([image, service.get("entrypoint"), service.get("command")]):
-            recipe.refuse_other_engines(image)
+    if not find_engine_kind(str([service.get("entrypoint"), service.get("command")])[:200]):
+        recipe.note_engine(str(image or service.get("build")))
 
 
 def _read_environment(environment: object, recipe: Recipe) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 
 from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.engines.table import find_engine_kind
 from .recipe import Recipe
 from .shell import UNKNOWN
 
@@ -42,8 +43,8 @@ def read_docker_run(words: list[str], variables: Mapping[str, str], recipe: Reci
     if not words or UNKNOWN in words[0]:
         raise SparkedgeError(f"{recipe.where} has a `docker run` with no image. Write the image's name in it.")
     recipe.image, *command = words
-    if "vllm" not in recipe.image and "vllm" not in " ".join([*entry_point, *command]):
-        recipe.refuse_other_engines(recipe.image)
+    if not find_engine_kind(" ".join([*entry_point, *command][:4])):
+        recipe.note_engine(recipe.image)
     return [*entry_point, *command]
 
 

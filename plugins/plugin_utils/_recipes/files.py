@@ -9,6 +9,8 @@ from typing import Any
 
 from ...module_utils._shared.coerce import as_list, as_text
 from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.engines.kind import EngineKind
+from ...module_utils._shared.model.engines.vllm import VLLM
 from .compose import read_compose
 from .documents import parse_yaml
 from .nvidia import read_nvidia
@@ -32,12 +34,13 @@ _OTHER_FORMATS = {
 }
 
 
-def read_recipe_file(typed: object, nodes: int, service: str, where: str) -> Recipe:
+def read_recipe_file(typed: object, nodes: int, service: str, where: str, engine: EngineKind) -> Recipe:
+    """`engine` is the one to assume where the file does not show its own."""
     name = as_text(typed, where)
     if "\n" in name or re.match(r"https?://|@", name):
         raise SparkedgeError(f"{where} must be the path of a file on the controller. Save the recipe there first.")
     file = Path(name).expanduser().absolute()
-    recipe, content = Recipe(f"The recipe {file}", file), _read(file)
+    recipe, content = Recipe(f"The recipe {file}", file, engine if engine.program else VLLM), _read(file)
     if file.suffix in (".sh", ".bash") or content.removeprefix(b"\xef\xbb\xbf").startswith(b"#!"):
         read_script(_as_text(content, file), recipe)
         return recipe
@@ -45,7 +48,7 @@ def read_recipe_file(typed: object, nodes: int, service: str, where: str) -> Rec
         if re.search(pattern.encode(), content, re.MULTILINE):
             raise SparkedgeError(f"{file} is {advice}")
     document = _parse(content, file)
-    if "services" in document:
+    if "services" in document:  # To Compose, `off` and 1.10 are text.
         read_compose(parse_yaml(content, str(file), as_typed=True), service, recipe)
     elif isinstance(document.get("model"), Mapping) and "model_id" in document["model"]:
         read_vllm_project(document, service, recipe)

@@ -8,31 +8,42 @@ from typing import Any
 
 from ...module_utils._shared.coerce import as_gib
 from ...module_utils._shared.errors import SparkedgeError
-from ...module_utils._shared.model.flags import GB10_GIB, clean_flags, spell_out
+from ...module_utils._shared.model.flags import GB10_GIB
 from .recipe import Recipe
 from .shell import UNKNOWN
+from .sources import split_quant
 
 _FLAGS = re.compile(
-    r"""host|port|uds|root_path|ssl_.+|served_model_name|api_key|hf_token|download_dir|disable_log_stats
+    r"""host|port|uds|root_path|ssl_.+|served_model_name|alias|api_key(_file)?|admin_api_key|hf_token|api_prefix|dist_init_addr|enable_metrics|metrics
+    |download_dir|disable_log_stats
     |n|nnodes|r|node_rank|master_(addr|port)|headless|distributed_executor_backend|(engine|worker)_use_ray|ray_.+
     |data_parallel_(address|backend|rank|rpc_port|size_local|start_rank)""",
     re.VERBOSE,
 )
 _VARIABLES = re.compile(
     r"""HF_.+|HUGGING_?FACE_.+|TRANSFORMERS_(CACHE|OFFLINE)|VLLM_(API_KEY|PORT|USE_MODELSCOPE)|MAX_JOBS
+    |LLAMA_(API_KEY|CACHE)|SGLANG_CACHE_DIR
     |XDG_CACHE_HOME|TORCH_HOME|TORCH_EXTENSIONS_DIR
     |VLLM_CACHE_ROOT|CUDA_CACHE_PATH|(TRITON|TORCHINDUCTOR)_CACHE_DIR|FLASHINFER_WORKSPACE_(BASE|DIR)
     |VLLM_HOST_IP|HEAD_IP|MASTER_(ADDR|PORT)|NODE_RANK|.+_SOCKET_IFNAME|MN_IF_NAME|UCX_NET_DEVICES|OMPI_MCA_.+
     |NCCL_IB_(DISABLE|GID_INDEX|HCA)|RAY_.+|VLLM_(USE_)?RAY_.+|VLLM_DISTRIBUTED_EXECUTOR_CONFIG""",
     re.VERBOSE,
 )
+# An engine reads its other variables itself.
+_READ_FROM_VARIABLES = ("alias", "hf_file", "hf_repo", "host", "mmproj", "model", "port")
 
 
 def engine_flags(recipe: Recipe, overridden: Collection[str]) -> dict[str, Any]:
     """Cleaned. The model, its revision and the number of nodes move into the recipe."""
     flags: dict[str, Any] = {}
-    for typed, value in recipe.flags:
-        name = spell_out(typed)
+    file, prefix = None, recipe.engine.flag_variables
+    names = [name for name in _READ_FROM_VARIABLES if prefix + name.upper() in recipe.env]
+    from_variables = [(name, recipe.env.pop(prefix + name.upper())) for name in names]
+    for typed, value in (*from_variables, *recipe.flags):
+        name = recipe.engine.spell_out(typed).replace("hf_repo", "model")
+        if name == "hf_file":
+            file = value
+            continue
         if name in ("n", "nnodes") and str(value).isdecimal():
             recipe.min_nodes = max(recipe.min_nodes, int(value))
         if name in ("host", "port") and isinstance(value, list):
@@ -59,13 +70,18 @@ def engine_flags(recipe: Recipe, overridden: Collection[str]) -> dict[str, Any]:
         share = round(as_gib(gib, f"{recipe.where}: --gpu-memory-utilization-gb") / GB10_GIB, 3)
         flags["gpu_memory_utilization"] = share
         recipe.dropped.append(f"--gpu-memory-utilization-gb {gib} (now a utilization of {share}, the same on a GB10)")
-    return clean_flags(flags, f"{recipe.where}: vllm_args")
+    if file and recipe.model:
+        recipe.model = f"{split_quant(recipe.model)[0]}:{file}"
+    return recipe.engine.clean_flags(flags, f"{recipe.where}: vllm_args")
 
 
 def cache_folders(recipe: Recipe) -> list[str]:
     """Where it has told the engine to keep downloads and compiled kernels."""
     variables = [value for name, value in recipe.env.items() if _VARIABLES.fullmatch(name) and value.startswith("/")]
-    return [*variables, *(str(value) for name, value in recipe.flags if spell_out(name) == "download_dir")]
+    return [
+        *variables,
+        *(str(value) for name, value in recipe.flags if recipe.engine.spell_out(name) == "download_dir"),
+    ]
 
 
 def engine_env(recipe: Recipe) -> dict[str, str]:

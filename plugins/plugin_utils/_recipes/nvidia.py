@@ -17,9 +17,7 @@ def read_nvidia(document: Mapping[str, Any], recipe: Recipe) -> None:
         as_mapping(document.get(key), f"{where}: {key}") for key in ("runtime", "serve", "topology")
     )
     backend = as_text(document.get("backend", "vllm"), f"{where}: backend")
-    recipe.refuse_other_engines(backend)
-    if backend.lower() != "vllm":
-        raise recipe.not_vllm(backend)
+    recipe.note_runtime(backend)
     if not serve.get("command"):
         raise SparkedgeError(f"{where} has no serve.command. Name the model's recipe.yaml.")
     recipe.min_nodes = as_int(topology.get("node_count") or 1, f"{where}: topology.node_count", minimum=1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,14 +17,14 @@ from .managed import cache_folders, engine_env, engine_flags
 from .mods import MissingMod, pack_mods, script_names
 from .recipe import Recipe
 from .shell import UNKNOWN
-from .sources import PUBLISHED, gguf_refusal
+from .sources import PUBLISHED, split_quant
 
 _CACHE = re.compile(
     r"""(^|/)\.?(cache|hf[-_]?(cache|home)|huggingface|triton|nv|tilelang|torchinductor\w*)(/|$)
     |^/(dev/(shm|infiniband)|etc/(localtime|timezone)|sys/class/infiniband)$""",
     re.VERBOSE,
 )
-_IN_HUB_CACHE = re.compile(r".*/models--([^/]+?)--([^/]+)/snapshots/([0-9a-f]{40})/?")
+_IN_HUB_CACHE = re.compile(r".*/models--([^/]+?)--([^/]+)/snapshots/([0-9a-f]{40})(?:/?|/(.+\.gguf))")
 _FOR_THE_GPU_OR_FABRIC = re.compile(
     r"--cap-add (CAP_)?(IPC_LOCK|SYS_NICE|SYS_RESOURCE)|--device (/dev/infiniband|/dev/nvidia|nvidia\.com).*"
 )
@@ -54,26 +54,21 @@ def import_recipe(recipe: Recipe, wishes: Wishes) -> Import:
         redirect(_without_own_model(recipe, engine_flags(recipe, wishes.keys["vllm_args"])), _by_repository),
         engine_env(recipe),
     )
-    weights = _weights(recipe, flags, wishes)
+    weights = _weights(recipe, wishes)
     flags = _following_the_model(recipe, flags, is_folder="path" in {**weights, **wishes.keys})
     _drop_unused_mounts(recipe, [flags, env])
-    profile = {**weights, "image": _image(recipe), "vllm_args": flags, "env": env}
+    profile = {**weights, "engine": recipe.engine.name, "image": _image(recipe), "vllm_args": flags, "env": env}
     if recipe.build and "image" not in wishes.keys:
         raise SparkedgeError(
-            f"{recipe.where} needs a source build of vLLM ({recipe.build}), which takes hours and cannot be pinned "
-            "beforehand. Build the image on the Spark, and name it as the entry's `image`."
+            f"{recipe.where} needs a source build of {recipe.engine.title} ({recipe.build}), which "
+            "cannot be pinned beforehand. Build the image on the Spark, and name it as the entry's `image`."
         )
     if "chat_template" in wishes.keys:
         flags.pop("chat_template", None)
     _refuse_privileges(recipe, wishes)
     obstacles = [
         *_fit_to_nodes(recipe, flags, wishes),
-        *(
-            f"{recipe.where} asks for the security option {option}, which a recipe cannot grant itself. "
-            "If you agree, list it in the entry's `security_options`."
-            for option in recipe.security_options
-            if option not in wishes.security_options
-        ),
+        *ungranted(recipe.where, recipe.security_options, wishes),
     ]
     mods = None
     try:
@@ -91,14 +86,22 @@ def too_few_nodes(where: str, least: int) -> str:
     return f"{where} needs at least {least} Sparks. List them in the entry's `nodes`."
 
 
-def _weights(recipe: Recipe, flags: Mapping[str, Any], wishes: Wishes) -> dict[str, Any]:
+def ungranted(where: str, security_options: Iterable[str], wishes: Wishes) -> list[str]:
+    return [
+        f"{where} asks for the security option {option}, which a recipe cannot grant itself. "
+        "If you agree, list it in the entry's `security_options`."
+        for option in security_options
+        if option not in wishes.security_options
+    ]
+
+
+def _weights(recipe: Recipe, wishes: Wishes) -> dict[str, Any]:
     model = recipe.model or ""
     if cached := _IN_HUB_CACHE.fullmatch(model):
-        return {"repo": f"{cached[1]}/{cached[2]}", "revision": cached[3]}
+        return {"repo": _repo_of(cached), "revision": cached[3]}
     is_replaced = "repo" in wishes.keys or "path" in wishes.keys
-    if "gguf" in (flags.get("load_format"), flags.get("quantization")) or ("gguf" in model.lower() and not is_replaced):
-        raise gguf_refusal(recipe.where, model)
-    if not model.startswith(("/", ".", "~")) and UNKNOWN not in model:
+    is_file = model.endswith(".gguf") and ":" not in model and not recipe.engine.is_native
+    if not model.startswith(("/", ".", "~")) and UNKNOWN not in model and not is_file:
         return {"repo": model, "revision": recipe.revision}
     path = model
     for target in sorted(filter(PurePosixPath(model).is_relative_to, recipe.mounts), key=len):
@@ -128,11 +131,14 @@ def _following_the_model(recipe: Recipe, flags: dict[str, Any], is_folder: bool)
     """A file in the model's folder is found where the role puts that folder."""
 
     def moved(reference: Reference) -> str:
-        path, model = PurePosixPath(reference.target), PurePosixPath(recipe.model or "")
+        path, model = PurePosixPath(reference.target), PurePosixPath(split_quant(recipe.model or "")[0])
         if not (model.is_absolute() and path.is_relative_to(model)):
             return reference.target
         return str(FOLDER_MOUNT / path.relative_to(model)) if is_folder else str(path.relative_to(model))
 
+    if not is_folder and isinstance(flags.get("mmproj"), str):
+        recipe.dropped.append("--mmproj (the role fetches the repository's own projector)")
+        del flags["mmproj"]
     return redirect(flags, moved)
 
 
@@ -170,7 +176,10 @@ def _refuse_privileges(recipe: Recipe, wishes: Wishes) -> None:
 def _fit_to_nodes(recipe: Recipe, flags: dict[str, Any], wishes: Wishes) -> Iterator[str]:
     nodes, own_flags = wishes.nodes, wishes.keys["vllm_args"]
     ranks = math.prod(flags.get(size) or 1 for size in PARALLEL_SIZES)
-    if nodes < recipe.min_nodes:
+    if not recipe.engine.is_native:
+        if max(recipe.min_nodes, flags.get("tp_size") or 1) > 1:
+            yield f"{recipe.where} spans several Sparks, which only vLLM does here. Choose a recipe for one."
+    elif nodes < recipe.min_nodes:
         yield too_few_nodes(recipe.where, recipe.min_nodes)
     elif nodes > (recipe.max_nodes or nodes):
         yield f"{recipe.where} runs on at most {recipe.max_nodes} of the entry's {nodes} `nodes`. List fewer."
@@ -198,7 +207,11 @@ def _without_own_model(recipe: Recipe, flags: dict[str, Any]) -> dict[str, Any]:
 def _by_repository(reference: Reference) -> str:
     """A snapshot in the author's own Hub cache is fetched like any other repository."""
     cached = _IN_HUB_CACHE.fullmatch(reference.target)
-    return f"{cached[1]}/{cached[2]}@{cached[3]}" if cached else reference.target
+    return f"{_repo_of(cached)}@{cached[3]}" if cached else reference.target
+
+
+def _repo_of(cached: re.Match[str]) -> str:
+    return f"{cached[1]}/{cached[2]}" + (f":{cached[4]}" if cached[4] else "")
 
 
 def _mods(recipe: Recipe, trusted: bool) -> Mods | None:

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._shared.errors import SparkedgeError
+from ...module_utils._shared.model.engines.kind import EngineKind
+from ...module_utils._shared.model.engines.table import find_engine_kind
+from ...module_utils._shared.model.engines.vllm import VLLM
 
-OTHER_ENGINES = {
-    "SGLang": r"sglang",
-    "llama.cpp": r"llama[-_.]?(cpp|server|cli)",
-    "TensorRT-LLM": r"trtllm|tensorrt",
-    "Ollama": r"ollama",
+UNKNOWN_ENGINES = {
+    "TensorRT-LLM": "trtllm|tensorrt",
+    "Ollama": "ollama",
     "Atlas": r"\batlas\b",
+    "TensorFold": "tensorfold",
 }
 
 
@@ -22,6 +24,7 @@ OTHER_ENGINES = {
 class Recipe:
     where: str
     file: Path | None = None  # None for a command, which is the user's own text
+    engine: EngineKind = VLLM
     model: str | None = None  # as the command names it
     repo: str | None = None  # as the file does, where it says so apart from the command
     revision: str | None = None
@@ -38,14 +41,25 @@ class Recipe:
     security_options: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
 
-    def refuse_other_engines(self, name: str) -> None:
-        """`name` is that of a runtime, a program or an image."""
-        for engine, pattern in OTHER_ENGINES.items():
-            if re.search(pattern, name, re.IGNORECASE):
-                raise self.not_vllm(engine)
+    def note_engine(self, name: str) -> None:
+        """`name` is that of a program or an image."""
+        if known := find_engine_kind(name):
+            self.engine = known
+        else:
+            self.refuse_unknown_engines(name)
 
-    def not_vllm(self, engine: str) -> SparkedgeError:
+    def note_runtime(self, name: str) -> None:
+        self.note_engine(name)
+        if not find_engine_kind(name):
+            raise self.unknown_engine(name)
+
+    def refuse_unknown_engines(self, name: str) -> None:
+        for engine, pattern in UNKNOWN_ENGINES.items():
+            if re.search(pattern, name, re.IGNORECASE):
+                raise self.unknown_engine(engine)
+
+    def unknown_engine(self, engine: str) -> SparkedgeError:
         return SparkedgeError(
-            f"{self.where} is for {engine}. The flag check, the memory forecast and the gate know only vLLM. "
-            "Use a vLLM recipe for this model."
+            f"{self.where} is for {engine}, whose files are not read here. Write its entry with `engine: other`, "
+            "its `image`, `memory_gib`, and a `command` such as `serve {model} --port {port}`."
         )

@@ -16,11 +16,14 @@ _OPAQUE = re.compile(
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _FIRST_WORD = r"(?:^|[;&|{(]|\b(?:then|do|else)\b)\s*"
-_OPENS = re.compile(rf"{_FIRST_WORD}(?:if|for|while|until|case)\s|(?<![^\s)])\{{(?!\S)|=\((?![^\n]*\))")
+_OPEN_ARRAY = re.compile(r"=\((?![^\n]*\))")
+_OPENS = re.compile(rf"{_FIRST_WORD}(?:if|for|while|until|case)\s|(?<![^\s)])\{{(?!\S)|{_OPEN_ARRAY.pattern}")
 _CLOSES = re.compile(rf"{_FIRST_WORD}(?:fi|done|esac)\b|(?<![^\s;])\}}")
 _ARRAY = re.compile(r"\s*(?:local |declare -a )?(\w+)(\+?)=\((.*)\)\s*", re.DOTALL)
 _DECIDES = re.compile(rf"{_OPENS.pattern}|^\s*(?:\[|test |\(\(|\w+\s*\(\))|(?<!\|)\|(?![|&]|\s*tee\b)|<")
-_START = re.compile(r"""(?m)^(?!\s*(echo|printf)\b).*(\b(docker|DOCKER\}?"?)\s+run|\bvllm\s+serve|\.api_server)\b""")
+_START = re.compile(
+    r"""(?m)^(?!\s*(echo|printf)\b).*(\b(docker|DOCKER\}?"?)\s+run|\b(vllm|sglang)\s+serve|\.(api|launch)_server|llama-server)\b"""
+)
 _ASSIGNED = re.compile(r"(?<![^\s;&|)])(\w+)(\+?)=(\(?)|\b(?:for|read(?: -\w+)*) (\w+)")
 _UNKNOWN = "$(unknown)"
 
@@ -60,7 +63,7 @@ def _statements(text: str) -> Iterator[tuple[str, str]]:
         if is_in_array and ")" in line[0]:
             depth, is_in_array = depth - 1, False
         depth += len(_OPENS.findall(line[0])) - len(_CLOSES.findall(line[0]))
-        is_in_array = is_in_array or bool(re.search(r"=\((?![^\n]*\))", line[0]))
+        is_in_array = is_in_array or bool(_OPEN_ARRAY.search(line[0]))
         if depth <= 0 or line.end() >= len(shape.rstrip()):
             yield text[start : line.end()].strip("\n"), shape[start : line.end()].strip("\n")
             start, depth = line.end(), 0
@@ -69,7 +72,10 @@ def _statements(text: str) -> Iterator[tuple[str, str]]:
 def _starts_a_server(statement: str, shape: str) -> bool:
     """A short-lived container, such as one that asks for the GPU, has no flag of an engine."""
     is_named = _START.search(shape) or re.search(r"\$\{?DOCKER\}?\"? +run\b", statement)
-    return bool(is_named and re.search(r"\bserve\b|--model\b|--max-model-len|api_server", statement))
+    return bool(
+        is_named
+        and re.search(r"\bserve\b|--model\b|--max-model-len|(api|launch)_server|llama-server.* -m\b", statement)
+    )
 
 
 def _with_arrays(statement: str, arrays: dict[str, str]) -> str:

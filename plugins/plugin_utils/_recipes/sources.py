@@ -10,6 +10,15 @@ from ...module_utils._shared.errors import SparkedgeError
 
 _REPO = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _IMAGE = re.compile(r"([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?", re.ASCII)
+_GGUF = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<whole>\S+/(blob|resolve)/[^/]+)/(?P<quant>[^?]+\.gguf)(\?.*)?",  # a file's page on the Hub
+        r"(?P<whole>/.*)/(?P<quant>[^/]+\.gguf)",
+        r"(?P<whole>(\w+://)?[^:@]+):(?!\d+/)(?P<quant>\w[\w./+-]*)(?P<revision>@\S+)?",
+        r"(?P<whole>(hf://)?[\w.-]+/[\w.-]+)/(?P<quant>\S+\.gguf)",
+    )
+]
 # eugr's build script and sparkrun make these local tags by pulling the published images.
 PUBLISHED = {
     **dict.fromkeys(
@@ -34,18 +43,18 @@ def parse_repo(value: object, name: str) -> tuple[str, str | None]:
         raise SparkedgeError(f"{name} is '{text}', a folder. Give a model folder on the Spark as `path`.")
     else:
         repo, _, revision = text.removeprefix("hf://").rstrip("/").partition("@")
-    if re.fullmatch(r"[^:]+:(\w+-)?(I?Q\d|B?F\d\d|MXFP4)\w*|.+/.+/.+\.gguf", repo, re.IGNORECASE):
-        raise gguf_refusal(name, repo)
     if not _REPO.fullmatch(repo) or ".." in repo:
         raise SparkedgeError(f"{name} must be a Hub id such as Qwen/Qwen3.6-35B-A3B-FP8, not '{repo}'.")
     return repo, revision or None
 
 
-def gguf_refusal(where: str, model: str) -> SparkedgeError:
-    return SparkedgeError(
-        f"{where} names {model}, a model in llama.cpp's GGUF format, which is neither fetched nor forecast here. "
-        "Use a safetensors build of it, such as FP8 or NVFP4."
-    )
+def split_quant(text: str) -> tuple[str, str | None]:
+    """A repository or a folder, and the quantisation or the GGUF file that is named after it."""
+    text = text.strip()
+    for pattern in _GGUF:
+        if found := pattern.fullmatch(text):
+            return found["whole"] + (found.groupdict().get("revision") or ""), found["quant"]
+    return text, None
 
 
 def parse_image(value: object, name: str) -> str:

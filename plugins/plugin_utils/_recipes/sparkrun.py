@@ -38,9 +38,11 @@ def read_sparkrun(whole: Mapping[str, Any], nodes: int, recipe: Recipe) -> None:
     where = recipe.where
     document = {**as_mapping(whole.get("runtime_config"), f"{where}: runtime_config"), **whole, "runtime_config": None}
     runtime = as_text(document.get("runtime", "vllm"), f"{where}: runtime")
-    recipe.refuse_other_engines(runtime)
-    if "vllm" not in runtime.lower():
-        raise recipe.not_vllm(runtime)
+    recipe.note_runtime(runtime)
+    if not (recipe.engine.is_native or document.get("command")):
+        raise SparkedgeError(
+            f"{where} has no `command`, and its defaults are not {recipe.engine.title}'s flags. Add one."
+        )
     document = apply_overrides(document, nodes, where)
     _read_nodes(document, recipe)
     _read_image(document, recipe)

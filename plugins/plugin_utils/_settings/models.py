@@ -22,18 +22,23 @@ from ...module_utils._shared.coerce import (
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.checks import as_checks
 from ...module_utils._shared.model.detection import task_by_flags
+from ...module_utils._shared.model.engines.kind import EngineKind
+from ...module_utils._shared.model.engines.other import OTHER
+from ...module_utils._shared.model.engines.table import as_engine
+from ...module_utils._shared.model.engines.vllm import VLLM
 from ...module_utils._shared.model.entry import Entry
 from ...module_utils._shared.model.environment import clean_env
-from ...module_utils._shared.model.flags import PARALLEL_SIZES, SIZING_FLAGS, clean_flags
+from ...module_utils._shared.model.flags import PARALLEL_SIZES, SIZING_FLAGS
 from ...module_utils._shared.model.references import MODEL, Reference, references
 from ...module_utils._shared.model.task import TASKS
 from ...module_utils._shared.model.version import version_of_image
 from .._recipes.command import read_command
 from .._recipes.files import read_recipe_file
-from .._recipes.profile import Import, Wishes, import_recipe, too_few_nodes
+from .._recipes.profile import Import, Wishes, import_recipe, too_few_nodes, ungranted
 from .._recipes.recipe import Recipe
-from .._recipes.sources import parse_image, parse_repo
+from .._recipes.sources import parse_image, parse_repo, split_quant
 from .adapters import add_adapters
+from .engines import choose_engine, read_words, refuse_owned, refuse_what_it_lacks, settle_quant, unfilled
 from .fields import (
     as_chat_template,
     as_extra_file,
@@ -51,9 +56,12 @@ _RECIPE_KEYS = (
     "concurrency",
     "draft_config",
     "draft_gib",
+    "engine",
+    "engine_args",
     "env",
     "extra_files",
     "image",
+    "memory_gib",
     "path",
     "repo",
     "revision",
@@ -71,6 +79,7 @@ _PROFILE_KEYS = (
     "differences",
     "max_utilization",
     "min_nodes",
+    "needs_security_options",
     "risk",
     "sources",
     "summary",
@@ -85,25 +94,6 @@ _OTHER_TOOLS_KEYS = {
     "model": "repo",
     "security_opt": "security_options",
     "volumes": "mounts",
-}
-
-_ROLE_OWNS = {
-    "api_key": "Set spark_vllm_api_key, which keeps it out of the process list.",
-    "config": "Write its flags in vllm_args, where the memory forecast sees them.",
-    "disable_log_stats": "Remove it: without vLLM's counters, a busy engine would be stopped as hung.",
-    "headless": "Set the model's `nodes`.",
-    "hf_token": "Set spark_vllm_hf_token.",
-    "host": "Set spark_vllm_address.",
-    "master_addr": "Set the model's `nodes`.",
-    "model": "Set the model's `repo` or `path`.",
-    "nnodes": "Set the model's `nodes`.",
-    "node_rank": "Set the model's `nodes`.",
-    "port": "Set `port` beside the model's `name`.",
-    "revision": "Set `revision` beside the model's `repo`.",
-    "served_model_name": "Set the model's `name` and `aliases`.",
-    "HF_TOKEN": "Set spark_vllm_hf_token.",
-    "HUGGING_FACE_HUB_TOKEN": "Set spark_vllm_hf_token.",
-    "VLLM_API_KEY": "Set spark_vllm_api_key.",
 }
 
 
@@ -137,19 +127,32 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
     profile = _find_profile(entry["profile"], where, profiles) if "profile" in entry else None
     nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]
     _reject_repeats(nodes, "node")
-    wishes = _read_wishes(entry, len(nodes) or 1, where)
-    imported = _import(entry, wishes, where)
-    base = _read_profile(profile, profiles) if profile else _read_recipe(imported.profile, ".".join([where, *bases]))
+    engine, published = _find_engine(entry, profiles.get(profile or "", {}), len(nodes) or 1, where)
+    refuse_what_it_lacks(engine, entry, where)
+    wishes = _read_wishes(entry, engine, len(nodes) or 1, where)
+    imported = import_recipe(published, wishes) if published else Import({}, None, [], [])
+    base = (
+        _read_profile(profile, profiles, engine)
+        if profile
+        else _read_recipe(imported.profile, engine, ".".join([where, *bases]))
+    )
     recipe = _overlay(base, wishes.keys)
     if wishes.nodes < (least := recipe.pop("min_nodes", 1)):
         imported.obstacles.append(too_few_nodes(f"The profile {profile}", least))
-    if not recipe.get("repo") and not recipe.get("path"):
+    imported.obstacles.extend(ungranted(f"The profile {profile}", recipe.pop("needs_security_options", ()), wishes))
+    recipe["quant"] = settle_quant(engine, recipe.get("quant"), where)
+    words = read_words(entry, where) if engine is OTHER else []
+    if engine is OTHER:
+        imported.obstacles.extend(unfilled(recipe, words, where))
+    elif not recipe.get("repo") and not recipe.get("path"):
         raise SparkedgeError(f"{where} names no model. Give it a `profile`, a `recipe`, a `repo` or a `path`.")
-    if "image" not in recipe:
-        raise SparkedgeError(f"{where} has no `image`. Give one, such as nvcr.io/nvidia/vllm:26.10.pre1-py3.")
+    if not recipe.setdefault("image", engine.image):
+        example = ", such as nvcr.io/nvidia/vllm:26.10.pre1-py3" if engine.is_native else ""
+        raise SparkedgeError(f"{where} has no `image`. Give one{example}.")
 
     flags, adapter_mounts = add_adapters(recipe["vllm_args"], entry.get("adapters"), f"{where}.adapters")
-    recipe.update(vllm_args=flags, is_task_open="task" not in recipe, is_size_open=not _is_sized(recipe))
+    recipe.update(vllm_args=flags, is_task_open="task" not in recipe)
+    recipe["is_size_open"] = engine.is_native and not _is_sized(recipe)
     # A recipe's own parallel sizes are already fitted to the nodes, or an obstacle says why not.
     if len(nodes) > 1 and not imported.obstacles:
         _spread(flags, len(nodes), {**imported.profile.get("vllm_args", {}), **wishes.keys["vllm_args"]}, where)
@@ -158,15 +161,19 @@ def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
     if on_demand and len(nodes) > 1:
         raise SparkedgeError(f"{where} has `on_demand` and `nodes`. A model that spans Sparks is always resident.")
 
-    default_name = profile or (recipe.get("repo") or recipe["path"]).rpartition("/")[2]
+    default_name = (
+        profile or (recipe.get("repo") or recipe.get("path") or recipe["image"].partition(":")[0]).rpartition("/")[2]
+    )
     names = [entry.get("name", default_name), *as_list(entry.get("aliases"), f"{where}.aliases")]
     served_names = list(dict.fromkeys(as_served_name(name, where) for name in names))
-    recipe.setdefault("vllm_version", version_of_image(recipe["image"]))
+    recipe.setdefault("vllm_version", version_of_image(recipe["image"]) if engine.is_native else None)
     gate = as_checks(entry.get("gate"), f"{where}.gate", recipe.pop("gate", None))
     return Entry(
         **recipe,
         name=re.sub(r"[^a-z0-9_.-]", "-", served_names[0].lower()),
         served_names=served_names,
+        engine=engine.name,
+        words=words,
         profile=profile,
         accept_risk=as_bool(entry.get("accept_risk", False), f"{where}.accept_risk"),
         gate=gate,
@@ -195,12 +202,12 @@ def _idle_minutes(entry: Mapping[str, Any], on_demand: bool, where: str) -> floa
     return float(typed)
 
 
-def _read_wishes(entry: Mapping[str, Any], nodes: int, where: str) -> Wishes:
+def _read_wishes(entry: Mapping[str, Any], engine: EngineKind, nodes: int, where: str) -> Wishes:
     def each(key: str) -> list[tuple[object, str]]:
         return [(item, f"{where}.{key}") for item in as_list(entry.get(key), f"{where}.{key}")]
 
     return Wishes(
-        keys=_read_recipe(entry, where),
+        keys=_read_recipe(entry, engine, where),
         nodes=nodes,
         trust_mods=as_bool(entry.get("trust_mods", False), f"{where}.trust_mods"),
         mounts=[as_mount(*item) for item in each("mounts")],
@@ -208,19 +215,22 @@ def _read_wishes(entry: Mapping[str, Any], nodes: int, where: str) -> Wishes:
     )
 
 
-def _import(entry: Mapping[str, Any], wishes: Wishes, where: str) -> Import:
-    service = as_text(entry.get("service", ""), f"{where}.service")
+def _find_engine(
+    entry: Mapping[str, Any], profile: Mapping[str, Any], nodes: int, where: str
+) -> tuple[EngineKind, Recipe | None]:
+    """With the recipe or the command that the entry names, which shows its own."""
+    own = as_engine(entry.get("engine", VLLM.name), f"{where}.engine")
+    service, recipe = as_text(entry.get("service", ""), f"{where}.service"), None
     if "recipe" in entry:
-        return import_recipe(read_recipe_file(entry["recipe"], wishes.nodes, service, f"{where}.recipe"), wishes)
-    if service:
+        recipe = read_recipe_file(entry["recipe"], nodes, service, f"{where}.recipe", own)
+    elif service:
         raise SparkedgeError(
             f"{where} has `service`, which chooses within the file of a `recipe`. Give one, or remove it."
         )
-    if "command" in entry:
-        recipe = Recipe(f"{where}.command")
-        read_command(entry["command"], recipe)
-        return import_recipe(recipe, wishes)
-    return Import({}, None, [], [])
+    elif "command" in entry and own is not OTHER:
+        read_command(entry["command"], recipe := Recipe(f"{where}.command", engine=own))
+    base = {"engine": VLLM.name, **given_keys(profile, where)} if profile else {}
+    return choose_engine(entry, {"engine": recipe.engine.name} if recipe else base, where), recipe
 
 
 def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:
@@ -228,7 +238,7 @@ def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:
         if key in _OTHER_TOOLS_KEYS:
             raise SparkedgeError(f"{where} has an unknown key '{key}'. Did you mean '{_OTHER_TOOLS_KEYS[key]}'?")
         if key.startswith(("enable_", "enforce_", "gpu_", "kv_", "max_", "tensor_", "trust_remote")):
-            raise SparkedgeError(f"{where} has an unknown key '{key}'. vLLM's flags go under vllm_args.")
+            raise SparkedgeError(f"{where} has an unknown key '{key}'. Flags go under vllm_args or engine_args.")
     reject_unknown(entry, _ENTRY_KEYS, where)
 
 
@@ -240,7 +250,7 @@ def _find_profile(typed: object, where: str, profiles: Mapping[str, Any]) -> str
     return name
 
 
-def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
+def _read_profile(name: str, profiles: Mapping[str, Any], engine: EngineKind) -> dict[str, Any]:
     where = f"profile {name}"
     profile = given_keys(profiles[name], where)
     reject_unknown(profile, _PROFILE_KEYS, where)
@@ -250,29 +260,33 @@ def _read_profile(name: str, profiles: Mapping[str, Any]) -> dict[str, Any]:
         "max_utilization": as_fraction,
         "min_nodes": as_int,
         "model_config": as_mapping,
+        "needs_security_options": as_list,
         "published_speed": as_mapping,
         "vllm_version": as_text,
     }
     facts = {key: read(profile[key], f"{where}.{key}") for key, read in readers.items() if key in profile}
-    return {**_read_recipe(profile, where), **facts}
+    return {**_read_recipe(profile, engine, where), **facts}
 
 
-def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
+def _read_recipe(given: Mapping[str, Any], engine: EngineKind, where: str) -> dict[str, Any]:
     """The keys that a profile and an entry share, cleaned."""
+    for pair in (("engine_args", "vllm_args"), ("repo", "path")):
+        if all(key in given for key in pair):
+            raise SparkedgeError(f"{where} has both `{pair[0]}` and `{pair[1]}`. Keep one.")
+    flags = "engine_args" if "engine_args" in given else "vllm_args"
     recipe: dict[str, Any] = {
-        "vllm_args": clean_flags(given.get("vllm_args"), f"{where}.vllm_args"),
+        "vllm_args": engine.clean_flags(given.get(flags), f"{where}.{flags}"),
         "env": clean_env(given.get("env"), f"{where}.env"),
     }
-    for section in ("vllm_args", "env"):
-        for name in (name for name, value in recipe[section].items() if value is not None):
-            # argparse takes any unique start of a flag for the flag.
-            for owned in (owned for owned in _ROLE_OWNS if owned.startswith(name) and len(name) > 2):
-                raise SparkedgeError(f"{where}.{section} sets {owned}, which the role manages. {_ROLE_OWNS[owned]}")
-    if "repo" in given and "path" in given:
-        raise SparkedgeError(f"{where} has both `repo` and `path`. Keep one.")
+    refuse_owned(engine, recipe["vllm_args"], f"{where}.{flags}")
+    refuse_owned(engine, recipe["env"], f"{where}.env")
     if "repo" in given:
-        recipe["repo"], revision = parse_repo(given["repo"], f"{where}.repo")
+        repo, recipe["quant"] = split_quant(as_text(given["repo"], f"{where}.repo"))
+        recipe["repo"], revision = parse_repo(repo, f"{where}.repo")
         recipe.update({"revision": revision} if revision else {})
+    if "path" in given:
+        path, recipe["quant"] = split_quant(as_text(given["path"], f"{where}.path"))
+        recipe["path"] = as_folder(path, f"{where}.path")
     readers = {
         "chat_template": as_chat_template,
         "concurrency": lambda value, name: as_int(value, name, minimum=1),
@@ -280,7 +294,7 @@ def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
         "draft_gib": as_gib,
         "extra_files": lambda value, name: [as_extra_file(item, name) for item in as_list(value, name)],
         "image": parse_image,
-        "path": as_folder,
+        "memory_gib": as_gib,
         "revision": as_revision,
         "task": as_task,
     }
@@ -294,8 +308,8 @@ def _read_recipe(given: Mapping[str, Any], where: str) -> dict[str, Any]:
 def _overlay(profile: Mapping[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
     """The entry over its profile, less whatever the profile says about a part that the entry replaces."""
     stale: list[str] = []
-    if any(entry.get(key, profile.get(key)) != profile.get(key) for key in ("repo", "path")):
-        stale += ["repo", "path", "revision", *_ABOUT_THE_WEIGHTS]
+    if any(entry.get(key, profile.get(key)) != profile.get(key) for key in ("repo", "path", "quant")):
+        stale += ["repo", "path", "quant", "memory_gib", "revision", *_ABOUT_THE_WEIGHTS]
     if entry.get("image", profile.get("image")) != profile.get("image"):
         stale += ["vllm_version"]
     if "speculative_config" in entry["vllm_args"] and _drafts(entry) != _drafts(profile):

@@ -17,9 +17,11 @@ def survey(profiles: Mapping[str, Any], pool: Pool, sparks: int = 1) -> dict[str
     for name in sorted(profiles):
         (model,) = resolve_models([{"profile": name}], profiles)
         if model.obstacles:
-            nodes = [f"spark{index}" for index in range(min(sparks, int(profiles[name]["min_nodes"])))]
-            (model,) = resolve_models([{"profile": name, "nodes": nodes}], profiles)
-        if model.model_config is None or model.checkpoint_gib is None:
+            least, options = int(profiles[name].get("min_nodes", 0)), profiles[name].get("needs_security_options")
+            nodes = [f"spark{index}" for index in range(min(sparks, least))]
+            (model,) = resolve_models([{"profile": name, "nodes": nodes, "security_options": options}], profiles)
+            remarks += [f"{name}: its entry needs security_options: [{', '.join(options)}]."] if options else []
+        if not model.is_measured:
             remarks.append(f"{name}: has no model_config and checkpoint_gib. Plan it as a model, which asks the Hub.")
             continue
         alone = assess([read_model(model.to_wire(), f"profile {name}")], pool)

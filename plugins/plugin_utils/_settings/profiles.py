@@ -39,7 +39,7 @@ def parse_entries(entries: object) -> object:
     if not isinstance(entries, str):
         return entries
     text = re.sub(r"(?m)^\s*(```|//).*$", "", entries.lstrip("\ufeff")).replace("\xa0", " ")
-    if re.match(r"\s*(\$ )?(sudo )?(docker run|vllm serve) ", text):
+    if re.match(r"\s*(\$ )?(sudo )?(docker run|vllm serve|llama-server|sglang serve) ", text):
         return [{"command": text}]
     if not re.search(r"^\s*[-\[{]|:\s", text):
         return text  # profiles or repositories by name alone

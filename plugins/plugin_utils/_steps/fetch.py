@@ -16,7 +16,7 @@ def look_up(task: Task) -> Wire:
     source = task["item"]
     return task.module(
         "hf_model_info",
-        **{name: source.get(name) or None for name in ("repo", "path", "kind", "revision")},
+        **{name: source.get(name) or None for name in ("repo", "path", "kind", "quant", "revision")},
         update=task.flag("spark_vllm_update"),
         cache_dir=task.setting_of(source.get("host", task.host), "spark_vllm_cache_dir"),
         **_hub(task),
@@ -27,7 +27,7 @@ def pull(task: Task) -> Wire:
     (model,) = (one for one in task[PLAN]["models"] if one["name"] == task["item"])
     return task.module(
         "vllm_image",
-        **{name: model[name] for name in ("name", "image", "env", "mods", "mounts", "model_config")},
+        **{name: model[name] for name in ("name", "engine", "image", "env", "mods", "mounts", "model_config")},
         update=model["update_image"],
         vllm_args=model["engine_args"],
         gpu=task.flag("spark_vllm_gpu"),
@@ -57,7 +57,7 @@ def withdraw(task: Task) -> Wire:
 
 def _snapshot(task: Task, cache_dir: str, **source: object) -> Wire:
     item, verify = task["item"], task.flag("spark_vllm_verify_weights")
-    what = {"repo": item["repo"], "kind": item["kind"], "revision": item["commit"], "include": item["include"]}
+    what = {"revision": item["commit"], **{name: item[name] for name in ("repo", "kind", "quant", "include")}}
     return task.module(
         "hf_snapshot", **what, **source, cache_dir=cache_dir, verify=verify, python=PYTHON, wait=POLL_SECONDS
     )

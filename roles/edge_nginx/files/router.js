@@ -52,7 +52,8 @@ async function route(r) {
     // The engine would read any other upload as a form of another kind.
     const isForm = /^multipart\//i.test(type) || (r.uri.startsWith('/v1/audio/') && /urlencoded/i.test(type));
     const reading = isForm ? formModel(body, type) : jsonModel(body);
-    const name = await reading;
+    const named = await reading;
+    const name = r.uri === '/v1/realtime' ? queryModel(r) : named;
     if (typeof name !== 'string') {
         refuse(r, name.status, name.code, name.message);
         return;
@@ -67,6 +68,12 @@ async function route(r) {
     r.variables.sparkedge_name = name || model.name;
     r.variables.sparkedge_upstream = model.upstream;
     r.internalRedirect('@sparkedge_engine');
+}
+
+// A WebSocket has no body.
+function queryModel(r) {
+    const name = r.args.model || '';
+    return typeof name === 'string' ? name : unreadable('The query must name one model.');
 }
 
 function models(r) {

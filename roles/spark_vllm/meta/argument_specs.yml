@@ -9,7 +9,7 @@ argument_specs:
       spark_vllm_models:
         description: >-
           The models to serve, as a list or its JSON text. An entry has C(name), and C(profile), C(recipe) or
-          C(command), or else C(repo) (or C(path)) and C(image). It may have C(service),
+          C(command), or else C(repo) (or C(path)) and C(image). It may have C(engine), C(engine_args), C(memory_gib), C(service),
           C(trust_mods), C(mounts), C(security_options),
           C(revision), C(vllm_args), C(env), C(concurrency), C(accept_risk), C(gate), C(adapters),
           C(on_demand), C(idle_minutes), C(enabled),

@@ -68,7 +68,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.seen.append(seen)
         act = json.loads(body).get("act") if body.startswith(b"{") else None
         self.close_connection |= act is not None or self.server.frozen
-        if act == "hang" or self.server.frozen:
+        if self.headers["Upgrade"] and self.headers["Connection"] == "upgrade":
+            self.wfile.write(b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\r\n")
+            self.wfile.writelines(self.rfile)
+        elif act == "hang" or self.server.frozen:
             self.server.go_on.wait()
         elif act == "stream":
             self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: first\n")

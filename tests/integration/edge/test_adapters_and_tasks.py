@@ -14,7 +14,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http i
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.fleet import Deployment
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import RERANK, TRANSCRIBE
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.adapters import ask_adapters
-from tests.integration.edge.rig import ENGINE_KEY
+from tests.integration.edge.rig import DOMAIN, ENGINE_KEY
 
 ALL, BASE, SQL = (f"sk-{name}-0123456789abcdef" for name in ("all", "base", "sql"))
 
@@ -37,6 +37,25 @@ def test_an_adapter_is_listed_routed_and_limited_by_key(host, second_engine):
     for hidden in ('{"model":"sql"}'.encode("utf-16-le"), b'{"model"%s:"sql"}' % (b" " * 1100)):
         assert host.ask(body=hidden, key=BASE).error() == (400, "unreadable_body")
     assert host.ask(body={"messages": []}, key=SQL).error() == (404, "model_not_found")
+
+
+def test_a_websocket_reaches_the_model_in_its_query_under_the_keys_limits(host, second_engine):
+    """vllm-project/recipes#915"""
+    host.start()
+    backends = [*host.values["backends"], {"name": "speech", "task": "transcribe", "servers": [second_engine.address]}]
+    clients = [{"name": "all", "key": ALL, "max_streams": 1}, {"name": "base", "key": BASE, "models": ["chat"]}]
+    host.converge(backends=backends, clients=clients)
+    path, upgrade = "/v1/realtime?model=speech", {"Upgrade": "websocket", "Connection": "Upgrade"}
+    with host.connect() as wire, wire.makefile("rb") as answer:
+        headers = {"Host": DOMAIN, "Authorization": f"Bearer {ALL}", **upgrade}
+        wire.sendall("\r\n".join([f"GET {path} HTTP/1.1", *map(": ".join, headers.items()), "\r\n"]).encode())
+        assert b" 101 " in answer.readline()
+        wire.sendall(b"both ways\n")
+        assert b"both ways\n" in iter(answer.readline, b"")
+        assert second_engine.seen[-1]["path"] == path
+        assert host.ask(path, key=ALL, headers=upgrade).status == 429
+    assert [host.ask(path, key=key, headers=upgrade).status for key in (BASE, "sk-wrong")] == [404, 401]
+    assert "Upgrade" not in host.ask(body={"model": "chat"}, key=BASE, headers=upgrade).json()["headers"]
 
 
 def test_only_an_adapter_that_every_replica_has_is_offered():

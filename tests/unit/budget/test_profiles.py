@@ -8,7 +8,7 @@ import yaml
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.budget.budget import read_pool
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import clean_flags
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.engines.vllm import VLLM
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.parts import sources_of
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.version import parse_version
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
@@ -17,6 +17,8 @@ from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.prof
 from tests.unit.budget.support import GB10_GIB, advised, plan
 
 PROFILES = load_profiles()
+# vLLM's, with a geometry that is known for certain.
+FORECAST = [name for name, one in PROFILES.items() if "model_config" in one and "flash-next" not in name]
 CHAT = [name for name in PROFILES if "task" not in PROFILES[name]]
 DEFAULT, DFLASH, MINIMAX = "qwen3.6-35b-a3b-nvfp4", "qwen3.8-27b-nvfp4-dflash", "minimax-m2.7-nvfp4-two-sparks"
 
@@ -30,7 +32,7 @@ def on_its_sparks(name, **keys):
 
 
 @pytest.mark.parametrize("total", [119.56, GB10_GIB])
-@pytest.mark.parametrize("name", PROFILES)
+@pytest.mark.parametrize("name", [*FORECAST, "gpt-oss-120b-gguf", "qwen3.8-27b-nvfp4-sglang"])
 def test_each_profile_fits_but_the_one_that_froze_a_spark(name, total):
     result = plan(*resolved(on_its_sparks(name)), total_gib=total)
     assert result["verdict"] == ("risky" if name == "gpt-oss-120b" else "fits")
@@ -49,7 +51,29 @@ HYBRIDS = {"qwen3.6-35b": (2096, 10 * 1024), "qwen3.6-27b": (1568, 16 * 2048), "
 HYBRIDS["qwen3.8-27b"] = (1648, 5 * 2048)  # computed, for 7 drafted tokens and a draft of 5 layers
 
 
-@pytest.mark.parametrize("name", PROFILES)
+def test_flash_next_fits_once_its_entry_grants_what_it_needs():
+    name, options = "qwen3.8-flash-next-fp4", ["seccomp=unconfined", "apparmor=unconfined"]
+    assert "security option seccomp=unconfined" in plan(*resolved(name))["reasons"][0]
+    assert plan(*resolved({"profile": name, "security_options": options}))["verdict"] == "fits"
+
+
+@pytest.mark.parametrize(("flags", "verdict"), [({}, "refused"), ({"language_model_only": True}, "fits")])
+def test_gemma_4_needs_a_batch_that_holds_a_video(flags, verdict):
+    """vllm-project/recipes#441"""
+    flags = {"max_num_batched_tokens": 2048, **flags}
+    assert plan(*resolved({"profile": "gemma-4-26b-a4b-nvfp4-mtp", "vllm_args": flags}))["verdict"] == verdict
+
+
+def test_minimax_with_instanttensor_has_too_little_cache_at_0_8():
+    """eugr/spark-vllm-docker#396, with an AWQ checkpoint"""
+    flags = {"gpu_memory_utilization": 0.8, "load_format": "instanttensor", "kv_cache_dtype": None}
+    (entry,) = resolved(on_its_sparks(MINIMAX, vllm_args=flags))
+    result = plan({**entry, "checkpoint_gib": 121, "vllm_version": "0.29.1"})
+    assert result["verdict"] == "risky"
+    assert result["models"][0]["kv_gib_range"][0] < 22.5  # what the start had
+
+
+@pytest.mark.parametrize("name", FORECAST)
 def test_no_concurrency_breaks_a_limit_of_vllm(name):
     block, token_bytes = next((sizes for start, sizes in HYBRIDS.items() if name.startswith(start)), (0, 0))
     assert bool(block) == bool({"linear_num_value_heads", "mamba_num_heads"} & PROFILES[name]["model_config"].keys())
@@ -73,7 +97,7 @@ def test_the_field_reports_qwen_is_exact():
         --tool-call-parser qwen3_coder --reasoning-parser qwen3"""
     (model,) = resolved("qwen3.6-35b-a3b-fp8")
     assert (model["repo"], model["image"]) == ("Qwen/Qwen3.6-35B-A3B-FP8", "nvcr.io/nvidia/vllm:26.05.post1-py3")
-    assert plan(model)["models"][0]["vllm_args"] == clean_flags(shlex.split(reported), "the report")
+    assert plan(model)["models"][0]["vllm_args"] == VLLM.clean_flags(shlex.split(reported), "the report")
 
 
 def test_the_readme_names_the_fastest_profile():
@@ -121,7 +145,7 @@ def test_each_small_model_fits_beside_the_default(name):
     assert small["image"] == default["image"] or small["task"] == "transcribe"
 
 
-@pytest.mark.parametrize("name", CHAT)
+@pytest.mark.parametrize("name", [name for name in CHAT if "engine" not in PROFILES[name]])
 def test_each_chat_profile_has_tools_and_a_prefix_cache(name):
     (entry,) = resolved(name)
     flags = entry["vllm_args"]
@@ -213,7 +237,7 @@ def test_the_geometry_gives_the_block_size_in_the_sources_log(name, logged_block
     assert plan(*resolved(as_logged))["models"][0]["request_gib"] == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("name", [name for name in PROFILES if name.startswith("gpt-oss")])
+@pytest.mark.parametrize("name", [name for name in PROFILES if name.startswith("gpt-oss") and name in FORECAST])
 def test_gpt_oss_has_its_vocabulary_offline(name):
     (model,) = resolved(name)
     assert model["env"]["TIKTOKEN_ENCODINGS_BASE"] == "/opt/extra"
@@ -227,7 +251,7 @@ def test_a_users_folder_adds_and_replaces_profiles(tmp_path):
     profiles = load_profiles(str(tmp_path))
     assert [model.repo for model in resolve_models(["mine", "gpt-oss-20b"], profiles)] == ["org/mine", "org/other"]
     listing = survey(profiles, read_pool({"total_gib": GB10_GIB}))
-    assert len(listing["profiles"]) == len(PROFILES) - 1
+    assert len(listing["profiles"]) == len(PROFILES) - 2  # GLM has no geometry either
     assert "mine: has no model_config" in listing["report"]
 
 

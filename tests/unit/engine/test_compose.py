@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -86,3 +87,30 @@ def test_ranks_start_with_no_tuning_results_and_with_their_other_caches(
         folder.mkdir(parents=True)
     release.forget_tuning()
     assert [folder.exists() for folder in folders] == [is_kept, True]
+
+
+@pytest.mark.parametrize(
+    ("keys", "gguf", "expected"),
+    [
+        (
+            {"repo": "org/model:Q8_0", "task": "embed", "engine_args": "-c 512 -fa off"},
+            ["m-Q8_0.gguf", "mmproj-F16.gguf"],
+            "--model {0}/m-Q8_0.gguf --alias chat --ctx-size 512 --embeddings --flash-attn off --host 127.0.0.1 "
+            "--metrics --mmproj {0}/mmproj-F16.gguf --port {1}",
+        ),
+        (
+            {"engine": "sglang", "engine_args": {"disable_radix_cache": False}},
+            [],
+            "--model-path {0} --enable-cache-report --enable-metrics --host 127.0.0.1 "
+            "--served-model-name chat --port {1}",
+        ),
+        ({"engine": "other", "command": "serve {model} --at={host}:{port} $x"}, [], "serve {0} --at=127.0.0.1:{1} $$x"),
+    ],
+)
+def test_another_engine_listens_on_loopback_behind_the_relay_and_never_has_the_key(make_release, keys, gguf, expected):
+    made = make_release("chat-1", **keys)
+    made = replace(made, weights=replace(made.weights, gguf=gguf), image=replace(made.image, command=[]))
+    compose = render_compose(made, Path("/hub"), True)
+    model, port = "/models/hub/models--org--model/snapshots/c0ffee", "${SPARKEDGE_INNER_PORT:-13000}"
+    assert " ".join(json.loads(compose)["services"][made.entry.engine]["command"]) == expected.format(model, port)
+    assert "KEY" not in compose and "meter" not in compose

@@ -1,6 +1,7 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import NoAnswer, Reply
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.engines.vllm import VLLM
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.task import GENERATE
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.liveness import HangDetector
 
@@ -30,7 +31,7 @@ class Engine:
 )
 def test_only_a_hung_engine_is_called_hung(metrics, answers, hung_at):
     engine = Engine(metrics, answers)
-    detector = HangDetector("m", GENERATE, clock=lambda: engine.now)
+    detector = HangDetector("m", GENERATE, VLLM.progress, clock=lambda: engine.now)
 
     def is_hung(now):
         engine.now = now
@@ -42,7 +43,7 @@ def test_only_a_hung_engine_is_called_hung(metrics, answers, hung_at):
 @pytest.mark.parametrize(("answers", "suspect_at"), [(True, None), (False, 40)], ids=["idle", "hung"])
 def test_a_suspicion_comes_long_before_the_verdict(answers, suspect_at):
     engine = Engine(lambda now: "vllm:generation_tokens_total 5", answers)
-    detector = HangDetector("m", GENERATE, clock=lambda: engine.now)
+    detector = HangDetector("m", GENERATE, VLLM.progress, clock=lambda: engine.now)
 
     def is_suspect(now):
         engine.now = now
@@ -56,7 +57,7 @@ def test_a_suspicion_comes_long_before_the_verdict(answers, suspect_at):
 )
 def test_only_an_engine_with_no_work_is_idle(metrics, is_idle):
     engine = Engine(lambda now: f"vllm:generation_tokens_total {metrics(now)}", answers=True)
-    detector = HangDetector("m", GENERATE, clock=lambda: engine.now)
+    detector = HangDetector("m", GENERATE, VLLM.progress, clock=lambda: engine.now)
     for engine.now in (0, 101):
         detector.is_hung(engine, hang_seconds=300)
     assert detector.is_idle == is_idle

@@ -3,6 +3,7 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.engines.vllm import VLLM
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.images import Image
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.image.pairs import pair_warnings
 
@@ -25,13 +26,13 @@ WRAPPER = ("/bin/bash", "-c", 'source /etc/profile && exec "$@"', "--")
 )
 def test_the_command_suits_the_entry_point(entrypoint, command, wrapper):
     image = Image("x", "sha256:0", entrypoint)
-    assert (image.serve_command, image.wrapper) == (command, wrapper)
+    assert (image.command_for(VLLM), image.wrapper) == (command, wrapper)
 
 
 @pytest.mark.parametrize("entrypoint", [("/bin/bash",), ("bash", "-lc"), ("/bin/sh", "-c", "vllm serve $MODEL")])
 def test_an_entry_point_that_drops_arguments_is_refused(entrypoint):
     with pytest.raises(SparkedgeError, match="ENTRYPOINT"):
-        _ = Image("x", "sha256:0", entrypoint).serve_command
+        _ = Image("x", "sha256:0", entrypoint).command_for(VLLM)
 
 
 @pytest.mark.parametrize(

@@ -99,11 +99,9 @@ def test_a_size_in_gib_becomes_a_utilization_that_the_forecast_follows():
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("python3 -m sglang.launch_server --model-path a/b", "is for SGLang"),
-        ("docker run lmsysorg/sglang:latest --model-path a/b", "is for SGLang"),
-        ("./llama-server -hf a/b", "is for llama.cpp"),
+        ("trtllm-serve a/b", "is for TensorRT-LLM"),
+        ("docker run ollama/ollama", "`engine: other`"),
         ("vllm serve a/b:Q4_K_M", "GGUF"),
-        ("vllm serve a/b-GGUF", "GGUF"),
         ("vllm serve ./b", "whole path"),
         ("vllm serve $MODEL", "shell's variable"),
         ("vllm serve a/b --seed $(date +%s)", "leaves --seed, or a word after it, for a shell"),
@@ -112,7 +110,7 @@ def test_a_size_in_gib_becomes_a_utilization_that_the_forecast_follows():
         ("pip install x && vllm serve a/b", "runs `pip`"),
         ("vllm serve a/b; vllm serve c/d", "one server"),
         ("export A=1", "one server"),
-        ("vllm serve", "vllm serve MODEL"),
+        ("vllm serve", "names no model"),
         ("vllm serve --seed 1", "names no model"),
         ("vllm serve a/b hunter2", "a word that belongs to no flag"),
         ("vllm serve a/b --config my.yaml", "Write its flags"),

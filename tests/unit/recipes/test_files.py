@@ -136,10 +136,9 @@ def test_an_image_of_the_users_own_stands_for_a_source_build(read):
 @pytest.mark.parametrize(
     ("sample", "changes", "message"),
     [
-        ("sparkrun", {"runtime": "sglang"}, "is for SGLang"),
-        ("sparkrun", {"runtime": None, "command": "llama-server -hf {model}"}, "is for llama.cpp"),
+        ("sparkrun", {"runtime": "sglang", "command": None}, "not SGLang's flags"),
         ("sparkrun", {"runtime": "mine"}, "is for mine"),
-        ("nvidia", {"backend": "llama-cpp"}, "is for llama.cpp"),
+        ("nvidia", {"backend": "trtllm"}, "is for TensorRT-LLM"),
         ("sparkrun", {"model": "acme/Chat:Q8_0"}, "GGUF"),
         ("eugr", {"build_args": ["--vllm-ref", "main"]}, "source build"),
         ("eugr", {"container": "vllm-node-mxfp4"}, "source build"),

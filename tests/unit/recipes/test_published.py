@@ -191,7 +191,7 @@ def test_a_value_that_only_a_shell_knows_can_come_from_the_entry(read):
         ("a.yml", "services: {a: {image: vllm, volumes: ['/:/host'], command: a/b}}", "a mount of / at /host"),
         ("a.yml", "services: {a: {build: ., command: vllm serve a/b}}", "needs a source build"),
         ("a.yml", "services: {a: {extends: b}}", "docker compose config"),
-        ("a.yml", "services: {a: {image: lmsysorg/sglang}}", "is for SGLang"),
+        ("a.yml", "services: {a: {image: ollama/ollama}}", "is for Ollama"),
         ("a.yml", "models:\n  chat:\n    cmd: llama-server", "llama-swap"),
         ("a.yml", "apiVersion: apps/v1\nkind: Deployment", "Kubernetes"),
         ("a.service", "[Unit]\n[Service]\nExecStart=vllm serve a/b", "a systemd unit"),

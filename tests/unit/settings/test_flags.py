@@ -1,7 +1,8 @@
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import clean_flags, to_argv
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.engines.vllm import VLLM
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import to_argv
 
 CLEAN = {"gpu_memory_utilization": 0.7, "max_model_len": 32768, "enforce_eager": True, "enable_prefix_caching": False}
 
@@ -30,7 +31,7 @@ CLEAN = {"gpu_memory_utilization": 0.7, "max_model_len": 32768, "enforce_eager":
     ],
 )
 def test_every_way_of_writing_gives_one_command_line(typed):
-    assert to_argv(clean_flags(typed, "vllm_args")) == to_argv(CLEAN)
+    assert to_argv(VLLM.clean_flags(typed, "vllm_args")) == to_argv(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_every_way_of_writing_gives_one_command_line(typed):
     ],
 )
 def test_values(typed, meant):
-    assert clean_flags(typed, "vllm_args") == meant
+    assert VLLM.clean_flags(typed, "vllm_args") == meant
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,7 @@ def test_values(typed, meant):
 )
 def test_mistakes_are_named(typed, message):
     with pytest.raises(SparkedgeError, match=message):
-        clean_flags(typed, "vllm_args")
+        VLLM.clean_flags(typed, "vllm_args")
 
 
 def test_the_command_line():

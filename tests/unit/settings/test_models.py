@@ -37,7 +37,9 @@ def test_every_key_is_always_there():
     assert resolve_models([{"repo": "org/Model", "image": "local"}], PROFILES) == [
         {
             **dict.fromkeys(["profile", "path", "concurrency", "port", "chat_template", "vllm_version"]),
-            "max_utilization": None,
+            **dict.fromkeys(["max_utilization", "memory_gib", "quant"]),
+            "engine": "vllm",
+            "words": [],
             **dict.fromkeys(["model_config", "checkpoint_gib", "published_speed", "draft_config", "draft_gib"]),
             "name": "model",
             "on_demand": False,

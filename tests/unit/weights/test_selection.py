@@ -56,7 +56,7 @@ def test_only_what_vllm_loads_is_chosen(wanted, unwanted):
 
 
 def test_gguf_needs_include():
-    with pytest.raises(SparkedgeError, match=r"no weights that vLLM loads by itself. It has q4.gguf, q8.gguf"):
+    with pytest.raises(SparkedgeError, match=r"by itself. Its files are GGUF, for `engine: llama"):
         choose("q4.gguf q8.gguf")
     assert choose("q4.gguf q8.gguf", ["q4*"]) == ["q4.gguf"]
     with pytest.raises(SparkedgeError, match="no file that matches 'q5"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..._shared.model.task import REALTIME
 from ..._shared.model.waking import ENGINE_LOCATION, INSIST_HEADER, MODEL_HEADER, PEEK_HEADER
 from .error_pages import refuse_with
 from .settings import Settings
@@ -24,10 +25,18 @@ def key_variables(settings: Settings) -> Iterable[str]:
         yield last.replace("{\n", "{\n    volatile;\n", 1)
 
 
+def connection_variables(settings: Settings) -> Iterable[str]:
+    """Only one route is upgraded: past that point, the edge reads nothing more of a connection."""
+    yield lookup('"$uri $http_upgrade"', "$sparkedge_upgrade", {f"~^{REALTIME} (?i:websocket)$": "websocket"})
+    # A second attempt needs a new connection, which a draining engine refuses. So the first must need one too.
+    otherwise = "close" if settings.other_engine_keys else ""
+    yield lookup("$sparkedge_upgrade", "$sparkedge_connection", {"websocket": "upgrade"}, otherwise)
+
+
 def key_headers(settings: Settings) -> Iterable[str]:
     changes = bool(settings.other_engine_keys)
-    # The second attempt needs a new connection, which a draining engine refuses. So the first must need one too.
-    yield f'proxy_set_header Connection "{"close" if changes else ""}";'
+    yield "proxy_set_header Upgrade $sparkedge_upgrade;"
+    yield "proxy_set_header Connection $sparkedge_connection;"
     yield f'proxy_set_header Authorization "Bearer ${"sparkedge_tried_key" if changes else "sparkedge_engine_key"}";'
 
 

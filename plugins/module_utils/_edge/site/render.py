@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..._shared.model.task import TASKS
 from .admission import ZONE_SIZE, admit, client_maps, engine_headers, key_maps, limit_zones
-from .engines import engine_locations, key_headers, key_variables, wake_headers
+from .engines import connection_variables, engine_locations, key_headers, key_variables, wake_headers
 from .error_pages import error_pages
 from .layout import MARKER, OPTIONS_NAME
 from .network import authority, bracketed, is_address
@@ -143,6 +143,7 @@ def _variables(settings: Settings, place: Placement) -> Iterable[str]:
     model = "$sparkedge_model" if settings.routed else settings.backends[0].name
     yield f"log_format sparkedge escape=json '{LOG_LINE % model}';"
     yield from client_maps(settings, model)
+    yield from connection_variables(settings)
     if settings.http_directives:
         yield f"include {quoted(place.folder / OWN_HTTP)};"
 

@@ -29,6 +29,7 @@ class Backend:
     max_model_len: int | None = None
     adapters: tuple[str, ...] = ()
     wake_servers: tuple[tuple[str, int], ...] = ()
+    ignores_priority: bool = False
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -61,6 +62,9 @@ class Client:
     @classmethod
     def from_wire(cls, document: dict[str, Any]) -> Client:
         return cls(**_with_tuples(document))
+
+    def may_use(self, backend: Backend) -> bool:
+        return not self.models or bool(set(self.models) & set(backend.models))
 
     @property
     def has_expired(self) -> bool:

@@ -211,7 +211,8 @@ def _backend(value: object) -> Backend:
     length = as_int(entry["max_model_len"], "A back end's max_model_len", 1) if entry.get("max_model_len") else None
     waking = tuple(map(_server, as_list(entry.get("wake_servers"), "wake_servers")))
     adapters = tuple(as_text(adapter, "An adapter's name") for adapter in as_list(entry.get("adapters"), "adapters"))
-    return Backend(name, tuple(dict.fromkeys(served)), task, servers, takes_any_name, length, adapters, waking)
+    ignores = as_bool(entry.get("ignores_priority") or False, "A back end's ignores_priority")
+    return Backend(name, tuple(dict.fromkeys(served)), task, servers, takes_any_name, length, adapters, waking, ignores)
 
 
 def _server(value: object) -> tuple[str, int]:

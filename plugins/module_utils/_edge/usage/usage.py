@@ -21,7 +21,7 @@ from ..._usage.totals import ROUTE, Row, Tally, day_of, summed, today
 from ..site.admission import flag_name
 from ..site.layout import Layout, Record
 from ..site.probe import engines
-from ..site.settings import Backend, Client
+from ..site.settings import Client
 from ..site.transaction import File, put, read
 from .report import as_csv, as_page, as_table
 
@@ -127,7 +127,7 @@ def _fetch(record: Record, needs_all: bool = False) -> tuple[list[Tally], list[s
                 tallies.append(Tally.from_wire(entry))
             except SparkedgeError as error:
                 faults.append(str(error))
-        is_limited = any(_may_use(client, backend) for client in _budgeted(record))
+        is_limited = any(client.may_use(backend) for client in _budgeted(record))
         if document.get("counts", True) or is_limited or needs_all:
             consequence = ", on which a key's tokens_per_day depends" if is_limited else ""
             warnings += [f"The engine of {backend.name} does not count tokens{consequence}. {f}" for f in faults if f]
@@ -144,10 +144,6 @@ def _meter_document(reply: Reply) -> dict[str, Any]:
 
 def _budgeted(record: Record) -> list[Client]:
     return [client for client in (record.options.named_clients if record.options else ()) if client.tokens_per_day]
-
-
-def _may_use(client: Client, backend: Backend) -> bool:
-    return not client.models or bool(set(client.models) & set(backend.models))
 
 
 def _attempt(layout: Layout, write: Callable[[], object]) -> list[str]:

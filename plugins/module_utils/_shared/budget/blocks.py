@@ -12,7 +12,7 @@ from .model import Model
 from .pool import CPU, DISCRETE, Pool
 
 # Gemma 4 must see a whole video in one step, and vLLM raises its default to suit.
-_GEMMA4_BATCHED_TOKENS = 2496
+GEMMA4_BATCHED_TOKENS = 2496
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def batched_tokens(model: Model, pool: Pool, length: int) -> int:
         return int(model.flags["max_num_batched_tokens"])
     default = (16384 if _vram_gib(pool) >= 160 else 8192 if _vram_gib(pool) >= 70 else 2048) * _throughput_factor(model)
     if model.family == "gemma4" and model.since(0, 22) and not model.flags.get("language_model_only"):
-        default = max(default, _GEMMA4_BATCHED_TOKENS)
+        default = max(default, GEMMA4_BATCHED_TOKENS)
     if not model.flags.get("enable_chunked_prefill", True):
         default = max(default, length)
     return min(default, sequences(model, pool) * length)

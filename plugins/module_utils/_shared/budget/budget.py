@@ -12,12 +12,14 @@ from typing import Any
 from ..coerce import as_bool, as_fraction, as_gib, as_int, as_list, as_mapping, as_text, suggest
 from ..errors import SparkedgeError
 from ..meminfo import MEMINFO, read_meminfo
+from ..model.engines.table import as_engine
+from ..model.engines.vllm import VLLM
 from ..model.environment import clean_env
-from ..model.flags import clean_flags
 from ..model.task import GENERATE, TASKS
 from ..model.version import parse_version
 from .assessment import Assessment, ModelForecast
 from .changes import advise
+from .declared import outgrown_gib
 from .forecast import Forecast, forecast
 from .guess import VERSION
 from .measured import Measured
@@ -34,9 +36,11 @@ _MODEL_KEYS = (
     "concurrency",
     "draft_config",
     "draft_gib",
+    "engine",
     "env",
     "max_utilization",
     "measured",
+    "memory_gib",
     "model_config",
     "name",
     "obstacles",
@@ -122,15 +126,16 @@ def read_pool(params: Mapping[str, Any]) -> Pool:
 def read_model(entry: Mapping[str, Any], where: str) -> Model:
     given = {key: value for key, value in entry.items() if value not in (None, "")}
     # The role's other keys are none of the forecast's business, but a slip in one of ours would change the verdict.
-    for key in given.keys() - {*_MODEL_KEYS, "adapters", "nodes"}:
+    for key in given.keys() - {*_MODEL_KEYS, "adapters", "engine_args", "nodes"}:
         if suggest(key, _MODEL_KEYS):
             raise SparkedgeError(f"{where} has an unknown key '{key}'.{suggest(key, _MODEL_KEYS)}")
-    for key in ("name", "model_config"):
+    engine = as_engine(given.get("engine", VLLM.name), f"{where}.engine")
+    for key in ("name", "model_config") if engine.is_native else ("name",):
         if key not in given:
             raise SparkedgeError(
                 f"{where} needs a `name`, and either `model_config` or the `path` of a model's folder."
             )
-    flags = clean_flags(given.get("vllm_args"), f"{where}.vllm_args")
+    flags = engine.clean_flags(given.get("vllm_args"), f"{where}.vllm_args")
     nodes = len(as_list(given.get("nodes"), f"{where}.nodes"))
     if nodes > 1 and not any(name.endswith("_parallel_size") for name in flags):
         flags["tensor_parallel_size"] = nodes
@@ -139,7 +144,7 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
     fork = re.search(r"0\.1\.dev(\d+)", str(given.get("vllm_version")))
     return Model(
         name=as_text(given["name"], f"{where}.name"),
-        model_config=as_mapping(given["model_config"], f"{where}.model_config"),
+        model_config=as_mapping(given.get("model_config"), f"{where}.model_config"),
         checkpoint_gib=as_gib(given["checkpoint_gib"], f"{where}.checkpoint_gib")
         if "checkpoint_gib" in given
         else None,
@@ -154,7 +159,9 @@ def read_model(entry: Mapping[str, Any], where: str) -> Model:
         draft_config=as_mapping(given.get("draft_config"), f"{where}.draft_config") or None,
         draft_gib=as_gib(given["draft_gib"], f"{where}.draft_gib") if "draft_gib" in given else None,
         adapters_gib=as_gib(given.get("adapters_gib", 0), f"{where}.adapters_gib"),
-        measured=Measured.from_wire(given["measured"], f"{where}.measured") if "measured" in given else None,
+        engine=engine,
+        memory_gib=as_gib(given["memory_gib"], f"{where}.memory_gib") if "memory_gib" in given else None,
+        measured=Measured.from_wire(given["measured"], f"{where}.measured", engine) if "measured" in given else None,
         hosts=max(1, nodes) if "nodes" in given else None,
         max_utilization=as_fraction(given["max_utilization"], f"{where}.max_utilization")
         if "max_utilization" in given
@@ -190,17 +197,19 @@ def _judged(plan: Plan, one: Forecast, problems: Sequence[Problem]) -> ModelFore
         max_jobs=plan.jobs(one),
         gapless=plan.is_gapless(one),
         vllm_args=one.flags,
-        notes=tuple(f"{name}: {note}." for note in _notes(one)),
+        notes=tuple(f"{name}: {note}." for note in _notes(one, plan.pool)),
         basis=one.basis,
         measured=one.measured_figures,
         guessed=tuple(dict.fromkeys(guess.about for guess in one.guesses)),
     )
 
 
-def _notes(one: Forecast) -> Iterator[str]:
+def _notes(one: Forecast, pool: Pool) -> Iterator[str]:
+    if not one.model.engine.is_native and (taken := outgrown_gib(one.model, pool)):
+        yield f"its last start took {taken:.1f} GiB, which counts in place of its memory_gib. Raise that"
     # An image of no known version is common, and no cause for a warning.
     yield from (guess.text for guess in one.guesses if guess.about != VERSION)
-    if one.is_tight and one.holds_one_request:
+    if one.blocks and one.is_tight and one.holds_one_request:
         cure = "`concurrency` pins its size"
         yield f"if the overhead is high, the KV cache will not hold one request ({one.request_gib:.2f} GiB); {cure}"
     if one.measured_figures and round(one.max_concurrency) < (one.model.concurrency or 0):

@@ -108,11 +108,12 @@ def _changed(one: Forecast, entry: Mapping[str, Any]) -> Model:
 def _ladder(plan: Plan, problem: Problem) -> Iterator[Iterator[Change]]:
     """Kinds of change from the mildest on; within a kind, the nearest value comes first."""
     # The model with the problem first, then the one with the most cache to spare.
-    ordered = sorted(plan.forecasts, key=lambda f: (f.model.name != problem.model, -f.kv.likely))
+    sizable = (one for one in plan.forecasts if one.model.engine.is_native)
+    ordered = sorted(sizable, key=lambda f: (f.model.name != problem.model, -f.kv.likely))
     for lever in (_within_limits, _within_config, _fewer_jobs, _not_offloaded):
         for one in ordered:
             yield ({one.model.name: entry} for entry in lever(one))
-    for easing in _easings(ordered):
+    for easing in _easings(ordered, plan.forecasts):
         yield iter([easing] if easing else [])
         for one in ordered:
             yield _merged(easing, ({one.model.name: entry} for entry in _resized(one)))
@@ -121,16 +122,16 @@ def _ladder(plan: Plan, problem: Problem) -> Iterator[Iterator[Change]]:
     # The context is cut last, and only by what the rest cannot save.
     for one in ordered:
         yield _merged(_fp8_caches([one]), ({one.model.name: entry} for entry in _shortened(one)))
-    for length in _lengths(max(one.length for one in ordered)):
+    for length in _lengths(max((one.length for one in ordered), default=0)):
         yield _merged(_fp8_caches(ordered), _all_resized(ordered, length, concurrencies=(1,)))
     for one in ordered[:1] if problem.model else ordered:
         yield ({one.model.name: entry} for entry in _other_ranks(one))
 
 
-def _easings(forecasts: Sequence[Forecast]) -> Iterator[Change]:
+def _easings(sizable: Sequence[Forecast], forecasts: Sequence[Forecast]) -> Iterator[Change]:
     """What keeps each context, and may go with another size: nothing, FP8 caches, and models that take turns."""
     yield {}
-    if fp8 := _fp8_caches(forecasts):
+    if fp8 := _fp8_caches(sizable):
         yield fp8
     # A model that spans Sparks is always resident.
     largest = sorted((f for f in forecasts if (f.model.hosts or 1) == 1), key=lambda f: -f.budget_gib)

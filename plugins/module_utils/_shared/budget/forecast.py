@@ -13,6 +13,7 @@ from typing import Any
 from ..meminfo import GIB
 from ..model.flags import AUTO, SIZING_FLAGS
 from .blocks import Blocks, batched_tokens, sequences
+from .declared import outgrown_gib
 from .footprint import Estimate, offloaded_gib, overhead, weights
 from .guess import OVERHEAD, REQUEST, VERSION, WEIGHTS, Guess
 from .limits import Breach, breaches
@@ -21,7 +22,7 @@ from .model import NEWEST_KNOWN, Model
 from .pool import CPU, UNIFIED, Pool
 from .request import request_blocks
 
-MEASURED, COMPUTED, GUESSED = "measured", "computed", "guessed"
+MEASURED, COMPUTED, GUESSED, DECLARED = "measured", "computed", "guessed", "declared"
 
 _FALLBACK_LENGTH = 2048
 # vLLM's log has two decimals, so a measure this near to the arithmetic confirms it.
@@ -86,6 +87,8 @@ class Forecast:
 
     @property
     def basis(self) -> str:
+        if not self.model.engine.is_native:
+            return MEASURED if self.measured_figures else DECLARED
         return GUESSED if self.guesses else MEASURED if self.measured_figures else COMPUTED
 
     @property
@@ -107,6 +110,8 @@ class Forecast:
 
 
 def forecast(model: Model, pool: Pool) -> Forecast:
+    if not model.engine.is_native:
+        return _declared(model, pool)
     asked = model.flags.get("max_model_len", AUTO)
     length = (model.longest_context or _FALLBACK_LENGTH) if asked == AUTO else asked
     result = _within_limits(model, pool, length)
@@ -117,6 +122,29 @@ def forecast(model: Model, pool: Pool) -> Forecast:
 
 def default_utilization(model: Model) -> float:
     return 1.0 if model.since(0, 34) else 0.92 if model.since(0, 20) else 0.9
+
+
+def _declared(model: Model, pool: Pool) -> Forecast:
+    flags = model.engine.sized(model.flags, (model.memory_gib or 0.0) / pool.total_gib)
+    start = model.measured if model.measured and model.measured.is_same_start(flags) else None
+    outgrown = outgrown_gib(model, pool) if start else None
+    whole_gib = outgrown or model.memory_gib or 0.0
+    weights_gib = min(whole_gib, (model.checkpoint_gib or 0.0) + (model.draft_gib or 0.0))
+    return Forecast(
+        model=replace(model, measured=start),
+        flags=flags,
+        length=model.engine.context(flags),
+        blocks=None,
+        weights=Estimate.exactly(weights_gib),
+        overhead=Estimate.exactly(whole_gib - weights_gib),
+        pinned_gib=0.0,
+        claim_gib=whole_gib,
+        offloaded_gib=0.0,
+        sequences=0,
+        guesses=(),
+        measured_figures=("peak",) if start and start.taken_gib is not None else (),
+        start=start,
+    )
 
 
 def _longest_that_fits(model: Model, pool: Pool, length: int) -> Forecast:

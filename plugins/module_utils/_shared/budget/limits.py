@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .blocks import Blocks, batched_tokens, sequences
+from .blocks import GEMMA4_BATCHED_TOKENS, Blocks, batched_tokens, sequences
 from .footprint import Estimate
 from .model import Model
 from .pool import CPU, Pool
@@ -35,6 +35,10 @@ def breaches(model: Model, pool: Pool, length: int, blocks: Blocks | None, kv: E
     if model.flags.get("enable_chunked_prefill") is False and batch < length:
         text = f"without chunked prefill, vLLM needs {BATCH} ({batch}) to be at least max_model_len ({length})."
         yield Breach("prefill", text, {BATCH: length})
+    if model.family == "gemma4" and model.takes_pictures and batch < GEMMA4_BATCHED_TOKENS:
+        text = f"vLLM needs {BATCH} ({batch}) to hold one whole video of {GEMMA4_BATCHED_TOKENS} tokens."
+        is_certain = "limit_mm_per_prompt" not in model.flags
+        yield Breach("media", text, {BATCH: _batch_of(GEMMA4_BATCHED_TOKENS)}, is_certain, is_certain)
     slots = _draft_slots(model)
     if batch <= slots * most:
         text = f"its draft takes {slots} tokens of each batch for each of {most} sequences, and {BATCH} is {batch}."

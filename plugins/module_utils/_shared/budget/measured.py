@@ -9,7 +9,8 @@ from typing import Any
 
 from ..coerce import as_gib, as_mapping, suggest
 from ..errors import SparkedgeError
-from ..model.flags import SIZING_FLAGS, clean_flags
+from ..model.engines.vllm import VLLM
+from ..model.flags import SIZING_FLAGS, Dialect
 
 _START = "Initializing a V1 LLM engine"
 _NUMBER = r"(\d+(?:\.\d+)?)"
@@ -49,12 +50,12 @@ class Measured:
     vllm_args: dict[str, Any] | None = None  # the forecast's flags at that start; None for those of the plan at hand
 
     @classmethod
-    def from_wire(cls, wire: object, where: str) -> Measured:
+    def from_wire(cls, wire: object, where: str, dialect: Dialect = VLLM) -> Measured:
         given = {key: value for key, value in as_mapping(wire, where).items() if value not in (None, "")}
         known = [field.name for field in fields(cls)]
         if unknown := min(given.keys() - known, default=None):
             raise SparkedgeError(f"{where} has an unknown key '{unknown}'.{suggest(unknown, known)}")
-        flags = clean_flags(given.pop("vllm_args"), f"{where}.vllm_args") if "vllm_args" in given else None
+        flags = dialect.clean_flags(given.pop("vllm_args"), f"{where}.vllm_args") if "vllm_args" in given else None
         return cls(**{key: as_gib(value, f"{where}.{key}") for key, value in given.items()}, vllm_args=flags)
 
     def to_wire(self) -> dict[str, Any]:
@@ -63,6 +64,13 @@ class Measured:
     @property
     def request_gib(self) -> float | None:
         return self.kv_gib / self.max_concurrency if self.kv_gib and self.max_concurrency else None
+
+    @property
+    def taken_gib(self) -> float | None:
+        """The most by which the host's available memory fell."""
+        if self.available_before_gib is None or self.lowest_available_gib is None:
+            return None
+        return max(0.0, self.available_before_gib - self.lowest_available_gib)
 
     def taken_with(self, flags: Mapping[str, Any]) -> Measured:
         """The same figures, with these as their flags unless they name their own."""

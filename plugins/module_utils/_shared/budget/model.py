@@ -10,6 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from ..coerce import as_mapping
+from ..model.engines.kind import EngineKind
+from ..model.engines.vllm import VLLM
 from ..model.flags import PARALLEL_SIZES
 from .measured import Measured
 
@@ -88,6 +90,8 @@ class Model:
     max_utilization: float | None = None
     obstacles: tuple[str, ...] = ()
     commits: int = 0  # the N of a version such as 0.1.devN
+    engine: EngineKind = VLLM
+    memory_gib: float | None = None  # for an engine with no forecast
 
     @property
     def assumed_version(self) -> tuple[int, int]:

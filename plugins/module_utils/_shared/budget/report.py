@@ -40,14 +40,15 @@ def describe_pool(pool: Pool) -> str:
 
 def columns(model: ModelForecast) -> tuple[str, ...]:
     low, high = model.kv_gib_range
+    is_forecast = bool(model.max_concurrency or model.request_gib)
     spread = f" ({low:.0f}-{high:.0f})" if high > low else ""
     return (
         model.name,
         model.verdict,
-        f"{model.max_model_len:,}",
-        f"{int(model.max_concurrency)}",
+        f"{model.max_model_len:,}" if model.max_model_len else "-",
+        f"{int(model.max_concurrency)}" if is_forecast else "-",
         f"{model.weights_gib:.1f}",
-        f"{model.kv_gib:.1f}{spread}",
+        f"{model.kv_gib:.1f}{spread}" if is_forecast else "-",
         f"{model.budget_gib:.1f}",
         f"{model.peak_gib:.1f}",
     )
@@ -71,6 +72,8 @@ def _basis(model: ModelForecast) -> str:
     known = {"Measured on this host": model.measured, "Guessed": model.guessed}
     parts = [f"{how}: {', '.join(figures)}." for how, figures in known.items() if figures]
     rest = "The rest is computed." if parts else "Computed for a known architecture."
+    if not (model.max_concurrency or model.request_gib):
+        rest = "Its budget is its memory_gib, or what a start took beyond that."
     return f"{model.name}: {' '.join([*parts, rest])}"
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..meminfo import GIB
 from .compilers import TYPICAL_JOB_GIB, max_jobs
+from .declared import objections
 from .footprint import load_peak, picture_gib
 from .forecast import Forecast
 from .guess import OVERHEAD, REQUEST, WEIGHTS
@@ -54,10 +55,13 @@ class Plan:
         others_gib = sum(other.use_gib for other in self.forecasts) - forecast.use_gib
         before_gib = start.available_before_gib or self.pool.usable_gib - others_gib
         measured = max(0.0, before_gib - start.lowest_available_gib), "loading, as measured at its last start"
-        picture = picture_gib(forecast.model, self.pool)  # The gate sends none.
+        # The gate sends no picture.
+        picture = forecast.model.engine.is_native and picture_gib(forecast.model, self.pool)
         return max(measured, (forecast.use_gib + picture, "reading a large picture")) if picture else measured
 
     def _estimated_peak(self, forecast: Forecast) -> tuple[float, str]:
+        if not forecast.model.engine.is_native:
+            return forecast.use_gib, "taking its memory_gib"
         peaks = [(forecast.use_gib, "allocating its KV cache"), load_peak(forecast.model, self.pool)]
         if self.pool.kind == UNIFIED:
             # Kernels still compile during the first requests, and one of those may bring a picture.
@@ -172,6 +176,9 @@ def _own_problems(forecast: Forecast, pool: Pool) -> Iterator[Problem]:
 
     if model.obstacles:
         yield problem(ENTRY, " ".join(model.obstacles))
+    elif not model.engine.is_native:
+        yield from (problem(ENTRY, text) for text in objections(model, pool))
+        return
     elif model.checkpoint_gib is None and WEIGHTS not in forecast.measured_figures:
         yield problem(ENTRY, "the size of its weights is unknown. Give checkpoint_gib, or the path of its folder.")
     if forecast.start or model.obstacles:  # It did start with these flags, or they are not its final ones.
@@ -190,6 +197,9 @@ def _own_problems(forecast: Forecast, pool: Pool) -> Iterator[Problem]:
         yield problem(breach.kind, breach.text, breach.is_certain and REQUEST not in guessed)
     if not forecast.holds_one_request:
         yield problem("cache", _shortage(forecast), _is_certainly_short(forecast, pool, guessed))
+    elif forecast.is_tight and OVERHEAD in guessed:
+        text = f"its KV cache may be only {forecast.kv.low:.1f} GiB, and a request needs {forecast.request_gib:.1f}."
+        yield problem("cache", text, is_certain=False)
     elif forecast.is_capped and REQUEST in guessed:
         text = f"the reserve leaves room for {int(forecast.max_concurrency)} of its {model.concurrency} requests."
         yield Problem(RISKY, "cache", model.name, f"{model.name}: by a guess that errs high, {text}")

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..errors import SparkedgeError
-from .task import EMBED, GENERATE, RERANK, TRANSCRIBE, Task
+from .engines.table import ENGINES
+from .task import EMBED, GENERATE, RERANK, TASKS, TRANSCRIBE, Task
 
 _SPEECH = re.compile(r"Whisper|ASR|Asr|Transcribe")
 _SCORER = re.compile(r"For(SequenceClassification|Ranking)$")
@@ -18,7 +19,8 @@ _POOLING_LAYER = re.compile(r"\d+_Pooling/config\.json")  # of sentence-transfor
 def task_by_flags(flags: Mapping[str, Any]) -> Task:
     """What is assumed until the files are known. Fingerprints rest on it, so it must not change."""
     pools = flags.get("runner") == "pooling" or "embed" in (flags.get("convert"), flags.get("task"))
-    return EMBED if pools else GENERATE
+    switched = (task for kind in ENGINES.values() for task, flag in kind.task_flags.items() if flags.get(flag))
+    return EMBED if pools else TASKS[next(switched, GENERATE.name)]
 
 
 def task_by_files(name: str, flags: Mapping[str, Any], config: Mapping[str, Any], files: Collection[str]) -> Task:

@@ -8,7 +8,10 @@ from typing import Any, ClassVar
 from ..errors import SparkedgeError
 from .checks import Checks, as_checks
 from .detection import task_by_flags
-from .references import ADAPTER, references
+from .engines.kind import EngineKind
+from .engines.table import ENGINES
+from .engines.vllm import VLLM
+from .references import ADAPTER, GGUF, MODEL, references
 from .task import GENERATE, Task
 from .wire import Wire, build, digest
 
@@ -68,16 +71,20 @@ class Mods:
 class Entry:
     name: str
     served_names: list[str] = field(default_factory=list)
+    engine: str = VLLM.name
     image: str = ""
+    words: list[str] = field(default_factory=list)  # the `command` of an unknown engine
     repo: str | None = None
     path: str | None = None
+    quant: str | None = None  # chooses among GGUF files, by their quantisation or their name
     revision: str = "main"
     task: str = GENERATE.name
     is_task_open: bool = False  # the user named none, so the model's files decide
     is_size_open: bool = False  # the user gave none, so the task decides
-    vllm_args: dict[str, Any] = field(default_factory=dict)
+    vllm_args: dict[str, Any] = field(default_factory=dict)  # its engine's flags, whichever that is
     env: dict[str, str] = field(default_factory=dict)
     concurrency: int | None = None
+    memory_gib: float | None = None  # in place of a forecast
     port: int | None = None
     nodes: list[str] = field(default_factory=list)
     chat_template: str | None = None
@@ -116,6 +123,19 @@ class Entry:
         return {**asdict(self), "adapters": self.adapters}
 
     @property
+    def kind(self) -> EngineKind:
+        return ENGINES[self.engine]
+
+    @property
+    def weights_kind(self) -> str:
+        return GGUF if self.quant else MODEL
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether its profile says all that a plan needs of its weights."""
+        return self.checkpoint_gib is not None and (self.model_config is not None or not self.kind.is_native)
+
+    @property
     def service(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in SERVICE_KEYS}
 
@@ -144,7 +164,8 @@ class Entry:
 
     @property
     def source(self) -> str:
-        return self.path or f"{self.repo}@{self.revision}"
+        whole = self.path or f"{self.repo}@{self.revision}"
+        return f"{whole}:{self.quant}" if self.quant else whole
 
     @property
     def measure_key(self) -> str:

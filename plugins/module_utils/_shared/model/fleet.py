@@ -8,6 +8,8 @@ from functools import cached_property
 
 from ..coerce import suggest
 from ..errors import SparkedgeError
+from .engines.table import ENGINES
+from .engines.vllm import VLLM
 from .entry import Entry
 from .history import History, Parts
 from .planned import Weights
@@ -31,11 +33,13 @@ class Replica:
     enabled: bool
     on_demand: bool
     is_paused: bool
+    engine: str
 
     @classmethod
     def from_wire(cls, wire: Wire) -> Replica:
         as_of_0_1_0: Wire = {
             "engine_names": wire.get("served_names"),
+            "engine": VLLM.name,
             "adapters": [],
             "release": "",
             "max_model_len": None,
@@ -60,6 +64,7 @@ class Route:
     max_model_len: int | None = None
     adapters: list[str] = field(default_factory=list)
     wake_servers: list[str] = field(default_factory=list)  # where to ask when no engine is up
+    ignores_priority: bool = False
 
     def to_wire(self) -> Wire:
         return {key: value for key, value in vars(self).items() if value or key in ("served_names", "servers")}
@@ -254,6 +259,7 @@ def route_to(name: str, replicas: Sequence[Replica], servers: Iterable[str], wak
         max_model_len=min(filter(None, (replica.max_model_len for replica in replicas)), default=None),
         adapters=[name] if is_adapter else [],
         wake_servers=list(dict.fromkeys(wake_servers)),
+        ignores_priority=not all(ENGINES[replica.engine].is_native for replica in replicas),
     )
 
 

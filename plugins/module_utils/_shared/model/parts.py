@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
 from ..errors import SparkedgeError
 from .entry import Entry
-from .references import ADAPTER, EXTRA_MOUNT, FILE, FOLDER_MOUNT, HUB_MOUNT, MODEL, Reference, redirect, references
+from .references import (
+    ADAPTER,
+    EXTRA_MOUNT,
+    FILE,
+    FOLDER_MOUNT,
+    GGUF,
+    HUB_MOUNT,
+    MODEL,
+    Reference,
+    redirect,
+    references,
+)
 from .wire import Wire, build
 
 _LORA_RANKS = (16, 32, 64, 128, 256, 320, 512)  # those that vLLM takes, from its default up
@@ -23,10 +34,13 @@ class Source:
     repo: str | None
     revision: str
     path: str | None  # on the host
+    quant: str | None = None
 
     @property
     def key(self) -> str:
         source = self.path or f"{self.repo}@{self.revision}"
+        if self.quant:
+            return f"{source}:{self.quant}"
         return source if self.kind == MODEL else f"{self.kind} {source}"
 
 
@@ -39,6 +53,8 @@ class Pin:
     path: str | None
     model_config: dict[str, Any]
     checkpoint_gib: float
+    quant: str | None = None
+    gguf: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, source: Source, found: Wire, cache_dir: str | None = None) -> Pin:
@@ -47,15 +63,15 @@ class Pin:
 
 
 def own_source(entry: Entry) -> Source:
-    return Source(MODEL, entry.repo, entry.revision, entry.path)
+    return Source(entry.weights_kind, entry.repo, entry.revision, entry.path, entry.quant)
 
 
 def source_of(entry: Entry, reference: Reference) -> Source | None:
     """None for what is the model's own, or lies in a place that the role does not fill."""
     if reference.repo:
         is_own = reference.repo == entry.repo and reference.revision in ("main", entry.revision)
-        source = Source(reference.kind, reference.repo, reference.revision, None)
-        return None if is_own and reference.kind != ADAPTER else source
+        source = Source(reference.kind, reference.repo, reference.revision, None, reference.quant)
+        return None if is_own and reference.kind not in (ADAPTER, GGUF) else source
     path = mounted_path(entry, reference.target)
     return Source(reference.kind, None, "main", path) if path and reference.kind in (MODEL, ADAPTER) else None
 
@@ -93,7 +109,7 @@ def located(
         if source is None:
             return own_folder if reference.repo else reference.target
         pin = pins.get(source.key)
-        return in_container(pin.repo, pin.commit) if pin and pin.repo else reference.target
+        return "/".join([in_container(pin.repo, pin.commit), *pin.gguf[:1]]) if pin and pin.repo else reference.target
 
     return redirect(flags, place)
 
@@ -101,7 +117,7 @@ def located(
 def for_forecast(entry: Entry, pins: Collection[Pin]) -> Wire:
     """The keys of a model in unified_memory_budget that its parts decide."""
     keys: dict[str, Any] = {}
-    for draft in (pin for pin in pins if pin.kind == MODEL):
+    for draft in (pin for pin in pins if pin.kind in (MODEL, GGUF)):
         keys.update(draft_config=draft.model_config, draft_gib=draft.checkpoint_gib)
     if adapters := [pin for pin in pins if pin.kind == ADAPTER]:
         keys["adapters_gib"] = sum(pin.checkpoint_gib for pin in adapters)

@@ -10,15 +10,21 @@ from typing import Any
 from .detection import task_by_files
 from .entry import Entry
 from .parts import Pin, for_forecast, in_container, located
-from .references import MODEL
+from .references import gguf_pattern
 from .wire import Wire, build
 
 STANDBY_OFFSET = 10000
+RELAY_OFFSET = 5000  # from a relay's port to its engine's
 
 
 def port_pair(port: int) -> tuple[int, int]:
     """A model's own port, and the one that its successor takes in a switch with no gap."""
     return port, port + STANDBY_OFFSET
+
+
+def inner_ports(entry: Entry, port: int) -> list[int]:
+    """Those of the engine itself, where a relay has the model's."""
+    return [] if entry.kind.is_native else [one + RELAY_OFFSET for one in port_pair(port)]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,11 @@ class Download:
     commit: str
     include: list[str]
     cache_dir: str  # empty for the one in the settings
+    quant: str | None = None
+
+    @property
+    def patterns(self) -> list[str]:
+        return [gguf_pattern(self.quant)] if self.quant else self.include
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Weights:
     checkpoint_gib: float
     files: list[str] = field(default_factory=list, compare=False)  # the small ones; 0.1.0 did not note them
     parts: dict[str, Pin] = field(default_factory=dict)  # by the key of each one's Source
+    gguf: list[str] = field(default_factory=list)  # the model's file or shards, and then any projector
 
     def __post_init__(self) -> None:
         parts = {key: pin if isinstance(pin, Pin) else build(Pin, pin) for key, pin in self.parts.items()}
@@ -55,14 +67,17 @@ class Weights:
     def downloads(self, entry: Entry, snapshot: str = "") -> list[Download]:
         """All that comes from the Hub. `snapshot` is that of a release, which may lie in an earlier cache."""
         parts = [
-            Download(pin.kind, pin.repo, str(pin.commit), [], str(pin.cache_dir))
+            Download(pin.kind, pin.repo, str(pin.commit), [], str(pin.cache_dir), pin.quant)
             for pin in self.parts.values()
             if pin.repo
         ]
         if not entry.repo:
             return parts
         cache_dir = snapshot and str(PurePosixPath(snapshot).parents[2])
-        return [Download(MODEL, entry.repo, str(self.commit), entry.include, cache_dir), *parts]
+        return [
+            Download(entry.weights_kind, entry.repo, str(self.commit), entry.include, cache_dir, entry.quant),
+            *parts,
+        ]
 
     def locate(self, flags: Mapping[str, Any], entry: Entry) -> dict[str, Any]:
         return located(flags, entry, in_container(entry.repo, self.commit), self.files, self.parts)
@@ -81,7 +96,7 @@ class Weights:
 class Image:
     id: str  # in check mode, None for one that is still to be pulled
     vllm_version: str | None
-    command: list[str]
+    command: list[str]  # what stands between its entry point and the engine's arguments
     content: str = ""  # what the nodes of a group compare, since their IDs may differ
 
 

@@ -1,4 +1,4 @@
-"""What vLLM's flags refer to beside the model: a draft, a tokenizer, adapters, a template or a parser plugin."""
+"""What an engine's flags refer to beside the model: a draft, a tokenizer, adapters, a template or a parser plugin."""
 
 from __future__ import annotations
 
@@ -9,19 +9,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-# The first three are also the kinds of thing that a repository can hold.
-MODEL, TOKENIZER, ADAPTER, FILE = "model", "tokenizer", "adapter", "file"
+# The first four are also the kinds of thing that a repository can hold.
+MODEL, TOKENIZER, ADAPTER, GGUF, FILE = "model", "tokenizer", "adapter", "gguf", "file"
+DEFAULT_QUANT = "Q4_K_M"  # as llama.cpp's own -hf has it
 # Where the engine's container has the Hub cache, a model's own folder, and the entry's extra files.
 HUB_MOUNT, FOLDER_MOUNT, EXTRA_MOUNT = "/models/hub", "/models/local", "/opt/extra"
 
 _KIND_OF_FLAG = {
-    **dict.fromkeys(("spec_model", "speculative_model"), MODEL),
-    **dict.fromkeys(("hf_config_path", "tokenizer"), TOKENIZER),
-    **dict.fromkeys(("chat_template", "reasoning_parser_plugin", "tool_parser_plugin"), FILE),
+    **dict.fromkeys(("spec_model", "speculative_draft_model_path", "speculative_model"), MODEL),
+    **dict.fromkeys(("hf_config_path", "tokenizer", "tokenizer_path"), TOKENIZER),
+    **dict.fromkeys(("mmproj", "model_draft"), GGUF),
+    **dict.fromkeys(("chat_template", "chat_template_file", "reasoning_parser_plugin", "tool_parser_plugin"), FILE),
 }
 # The same flags take a template's text, a module's name, or a method of drafting such as ngram.
 _NAMES_FILES = {FILE: r"[^{}\n]+\.(j2|jinja2?|py)", MODEL: r".*/.*"}
-_REPO = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\S+))?", re.ASCII)
+_REPO = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?<!\.gguf)(?::([\w./-]+))?(?:@(\S+))?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,21 @@ class Reference:
     repo: str | None
     revision: str
     name: str  # an adapter's public one
+    quant: str | None = None
 
     @property
     def label(self) -> str:
         return f"the adapter {self.name}" if self.name else f"--{self.flag.replace('_', '-')}"
+
+
+def gguf_pattern(quant: str) -> str:
+    """As an item of hf_snapshot's `include`."""
+    return f"{GGUF}:{quant}"
+
+
+def has_own_weights(kind: str) -> bool:
+    """Whether the files that vLLM would load are wanted."""
+    return kind in (MODEL, ADAPTER)
 
 
 def references(flags: Mapping[str, Any]) -> list[Reference]:
@@ -56,8 +69,9 @@ def redirect(flags: Mapping[str, Any], new_target: Callable[[Reference], str]) -
         if not isinstance(target, str) or not re.fullmatch(_NAMES_FILES.get(kind, ".+"), target):
             return target
         hub = _REPO.fullmatch(target) if kind != FILE else None
-        repo, own_revision = hub.groups() if hub else (None, None)
-        return new_target(Reference(flag, kind, target, repo, str(own_revision or revision or "main"), name))
+        repo, quant, own_revision = hub.groups() if hub else (None, None, None)
+        quant = quant or DEFAULT_QUANT if kind == GGUF else None
+        return new_target(Reference(flag, kind, target, repo, str(own_revision or revision or "main"), name, quant))
 
     def moved_adapter(module: object) -> object:
         if isinstance(module, str) and module.startswith("{"):
@@ -73,7 +87,7 @@ def redirect(flags: Mapping[str, Any], new_target: Callable[[Reference], str]) -
     changed = dict(flags)
     for flag, value in sorted(flags.items()):
         if flag in _KIND_OF_FLAG:
-            changed[flag] = moved(flag, _KIND_OF_FLAG[flag], value, flags.get(f"{flag}_revision"))
+            changed[flag] = moved(flag, _KIND_OF_FLAG[flag], value, flags.get(f"{flag.removesuffix('_path')}_revision"))
         elif flag == "speculative_config" and isinstance(value, Mapping) and "model" in value:
             changed[flag] = {**value, "model": moved(flag, MODEL, value["model"], value.get("revision"))}
         elif flag == "lora_modules":

@@ -9,6 +9,8 @@ from ..http import Endpoint
 from .answers import ask_chat, ask_embedding
 from .samples import DOCUMENTS, QUERY, RECORDING, ask_ranking, ask_transcript
 
+REALTIME = "/v1/realtime"  # a WebSocket, whose query names the model
+
 
 @dataclass(frozen=True)
 class Task:
@@ -75,7 +77,7 @@ RERANK = Task(
 TRANSCRIBE = Task(
     name="transcribe",
     spellings=("transcription", "transcriptions", "asr", "stt"),
-    routes=("/v1/audio/transcriptions", "/v1/audio/translations"),
+    routes=("/v1/audio/transcriptions", "/v1/audio/translations", REALTIME),
     request=RECORDING,
     proof=r'"text":\s*"',
     ask=ask_transcript,

@@ -10,6 +10,7 @@ from typing import Any
 from ..._shared.errors import SparkedgeError
 from ..._shared.http import Endpoint
 from ..._shared.model.checks import Question
+from .release import Release
 
 BRIEF_TOKENS = 24
 # A phrase three times or more, and then perhaps the start of it again.
@@ -66,6 +67,11 @@ class Chat:
     model: str
     may_think: bool = True
     is_plain: bool = False  # `ask` goes round the chat template, for a model that thinks whatever it is told
+    is_basic: bool = False  # it uses only what every engine has: chat, with no stop that is kept and no forced call
+
+    @classmethod
+    def of(cls, endpoint: Endpoint, release: Release) -> Chat:
+        return cls(endpoint, release.name, is_basic=not release.entry.kind.is_native)
 
     @property
     def without_thinking(self) -> Chat:
@@ -78,13 +84,15 @@ class Chat:
 
     def ask(self, question: Question, max_tokens: int = BRIEF_TOKENS) -> Said:
         # It ends at the answer, which a thinking model comes to long before the end of its thoughts.
-        ending = {"stop": [question.answer], "include_stop_str_in_output": True}
+        ending = {} if self.is_basic else {"stop": [question.answer], "include_stop_str_in_output": True}
         if self.is_plain:
             lead = question.lead if isinstance(question, Fact) else "The answer is"
             return self.complete(f"{question.ask}\n{lead}", BRIEF_TOKENS, **ending)
         return self.say(question.ask, max_tokens, **ending)
 
     def complete(self, text: str, max_tokens: int, **options: object) -> Said:
+        if self.is_basic:
+            return self.say(text, max_tokens, **options)
         return self._request("/v1/completions", prompt=text, max_tokens=max_tokens, **options)
 
     def _request(self, route: str, **body: object) -> Said:

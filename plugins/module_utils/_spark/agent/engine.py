@@ -42,6 +42,10 @@ class Engine:
         return f"sparkedge-engine@{self.instance}.service"
 
     @property
+    def relay_unit(self) -> str:
+        return f"sparkedge-relay@{self.instance}.service"
+
+    @property
     def container(self) -> str:
         return f"sparkedge-{self.instance}"
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from ..._shared.files import write_atomic
@@ -45,6 +45,7 @@ def sync_firewall(settings: Settings) -> None:
         rules = render_rules(
             settings,
             ports={port for release in releases for port in port_pair(release.port)} | waking,
+            inner={port for release in releases for port in release.inner_ports},
             serving={engine.port for engine in engines if engine.stage == SERVING} | waking,
             bridges=[name for _, name in socket.if_nameindex() if DOCKER_BRIDGE.fullmatch(name)],
             groups=[release.group for release in (*releases, *staged) if release.group],
@@ -79,7 +80,9 @@ def render_rules(
     bridges: Sequence[str],
     groups: Sequence[Group],
     cgroups: Sequence[Cgroup],
+    inner: Collection[int] = (),
 ) -> str:
+    """The engines on the `inner` ports have no key, so only root on this host reaches them, as the relay does."""
     callers = {
         "iifname": [f'"{name}"' for name in ("lo", *bridges)],
         "ip saddr": [network for network in settings.allowed_networks if ":" not in network],
@@ -89,6 +92,7 @@ def render_rules(
         "input": [
             "type filter hook input priority filter; policy accept;",
             *([f"tcp dport {_set(ports)} jump engines"] if ports else []),
+            *([f'iifname != "lo" tcp dport {_set(inner)} tcp flags & (syn | ack) == syn {REFUSE}'] if inner else []),
             *_fabric_rules(groups, settings.ssh_ports),
             *(_close_the_rest(cgroup) for cgroup in cgroups if (cgroup.path / "cgroup.controllers").exists()),
         ],
@@ -104,6 +108,11 @@ def render_rules(
             f"meta l4proto tcp {REFUSE}",
         ],
     }
+    if inner:
+        chains["output"] = [
+            "type filter hook output priority filter; policy accept;",
+            f'oifname "lo" tcp dport {_set(inner)} tcp flags & (syn | ack) == syn meta skuid != 0 {REFUSE}',
+        ]
     body = "".join(
         f"  chain {name} {{\n" + "".join(f"    {rule}\n" for rule in rules) + "  }\n" for name, rules in chains.items()
     )

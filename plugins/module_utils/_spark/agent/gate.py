@@ -31,6 +31,7 @@ from .speed import measure_speed
 from .tool_exam import ToolExam
 
 LEAST_ROOM = 128  # tokens of context beside the chat template, below which no question fits
+ASSUMED_CONTEXT = 1024  # for an engine that does not tell its own
 
 
 def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
@@ -48,7 +49,7 @@ def find_nonsense(endpoint: Endpoint, release: Release) -> str:
             if LIKENESS in grades.right and SIMILARITY not in waived:
                 tell_like_from_unlike(endpoint, release.name)
             elif release.task.generates and QUESTIONS not in waived:
-                ask_briefly(Chat(endpoint, release.name), grades.right)
+                ask_briefly(Chat.of(endpoint, release), grades.right)
             else:
                 release.task.ask(endpoint, release.name)
         except Nonsense as error:
@@ -80,8 +81,8 @@ class _Gate:
         return self._judge_vectors() if self.release.task is EMBED else Grades()
 
     def _judge_text(self) -> Grades:
-        chat, earlier = Chat(self.endpoint, self.release.name), self.standard.grades
-        context = int(self.endpoint.expect("/v1/models").json()["data"][0]["max_model_len"])
+        chat, earlier = Chat.of(self.endpoint, self.release), self.standard.grades
+        context = int(self.endpoint.expect("/v1/models").json()["data"][0]["max_model_len"] or ASSUMED_CONTEXT)
         room = context - chat.say("Hello", 1).prompt_tokens
         exam = Exam(chat, self.standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
         if room >= LEAST_ROOM:
@@ -99,7 +100,7 @@ class _Gate:
         if self.release.entry.gate.questions:
             self.report("gate: your questions")
             exam.ask_own(self.release.entry.gate.questions)
-        if flags.get("enable_auto_tool_choice"):
+        if self.release.entry.kind.calls_tools(flags):
             tools = ToolExam(exam)
             self._check(TOOL_CALL, tools.call_one)
             if tools.call:

@@ -72,5 +72,7 @@ def standard_for(release: Release) -> Standard:
 def _kind(release: Release) -> object:
     """Another model under the same name knows other things. Another copy or quantization of it should not."""
     config = release.weights.model_config
+    if not config:  # Only its name tells what it is.
+        return release.entry.task, release.entry.repo or release.entry.path, release.entry.words
     sizes = config.get("text_config") or config
     return release.entry.task, config.get("architectures"), sizes.get("hidden_size"), sizes.get("num_hidden_layers")

@@ -10,6 +10,8 @@ from ..._shared.budget.compilers import max_jobs
 from ..._shared.copies import write_kept
 from ..._shared.errors import SparkedgeError
 from ..._shared.http import NoAnswer
+from ..._shared.model.planned import RELAY_OFFSET
+from ..._shared.paths import USAGE
 from ..._shared.process import attempt
 from ..._shared.systemd import is_enabled, set_enabled, systemctl
 from ..image.advice import phase
@@ -69,7 +71,7 @@ def join(release: Release, epoch: str, settings: Settings) -> None:
 def stop(engine: Engine) -> None:
     say(f"{engine.name}: stopping")
     systemctl("stop", engine.unit)
-    attempt("systemctl", "reset-failed", engine.unit)
+    attempt("systemctl", "reset-failed", engine.unit, engine.relay_unit)
     attempt("docker", "rm", "--force", engine.container, timeout=20)
     engine.forget()
 
@@ -91,11 +93,15 @@ def _launch(engine: Engine, release: Release, key: str, settings: Settings) -> E
     variables = {
         "SPARKEDGE_RELEASE": release.folder,
         "SPARKEDGE_PORT": engine.port,
+        "SPARKEDGE_INNER_PORT": engine.port + RELAY_OFFSET,
         "MAX_JOBS": max_jobs(headroom_gib, os.cpu_count() or 1),
     }
     lines = [f"{name}={value}\n" for name, value in variables.items()]
     write_kept(engine.environment_file, "".join([*lines, key_line(key)]), 0o600)
     start_unit(engine)
+    if not release.entry.kind.is_native and engine.is_alive():  # It would start a dead one again.
+        USAGE.mkdir(exist_ok=True)
+        systemctl("start", engine.relay_unit)
     return find_engine(engine.instance) or engine
 
 

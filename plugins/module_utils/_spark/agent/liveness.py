@@ -11,19 +11,17 @@ from http import HTTPStatus
 from ..._shared.http import Endpoint, NoAnswer
 from ..._shared.model.task import Task
 
-# The cache's use moves during a long prefill, while the token counters still stand.
-PROGRESS = re.compile(
-    r"^vllm:(?:generation_tokens_total|prompt_tokens_total|kv_cache_usage_perc)(?:\{.*\})? .*$", re.MULTILINE
-)
 REPLICA_QUIET_SECONDS = 30
 
 
 class HangDetector:
     """An engine shows life when its counters move or, once they have stood for a while, when it answers a probe."""
 
-    def __init__(self, model: str, task: Task, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, model: str, task: Task, progress: str, clock: Callable[[], float] = time.monotonic) -> None:
         route, body = task.probe
         self._probe = route, {"model": model, **body}
+        # The first is the relay's.
+        self._progress = re.compile(rf"^(?:sparkedge:pieces_total|{progress})(?:\{{.*\}})? .*$", re.MULTILINE)
         self._clock = clock
         self._counters: list[str] = []
         self._alive_at = clock()
@@ -37,7 +35,7 @@ class HangDetector:
         was_probed = self.is_idle
         self.is_suspect, self.is_idle, self.is_in_use = is_quiet, False, False
         with suppress(NoAnswer):
-            counters = PROGRESS.findall(endpoint.request("/metrics").text)
+            counters = self._progress.findall(endpoint.request("/metrics").text)
             self.is_in_use = counters != self._counters and not was_probed
             self.is_idle = counters == self._counters and is_quiet and self._answers(endpoint)
             if counters != self._counters or self.is_idle:

@@ -11,11 +11,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
 
+from ..._shared.coerce import as_list
 from ..._shared.errors import DiskFull, SparkedgeError
 from ..._shared.files import read_document, write_document
+from ..._shared.model.planned import RELAY_OFFSET
 from ..._shared.model.waking import WAKE_PORT
+from ..._shared.paths import USAGE
+from ..._usage.ledger import Ledger
+from ..relay.server import Relay, Upstream
 from .disk import keep_spare_space
-from .engine import find_engine
+from .engine import Engine, find_engine
 from .firewall import WAKE_MARKER, repair_firewall, sync_firewall
 from .follower import Follower
 from .group import announce
@@ -41,7 +46,7 @@ SHORTEST_PAUSE_SECONDS = 0.3
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="sparkedge", description=__doc__)
-    parser.add_argument("command", choices=["supervise", "switch", "admit", "dismiss"])
+    parser.add_argument("command", choices=["supervise", "switch", "admit", "dismiss", "relay"])
     parser.add_argument("instance", nargs="?", default="", help="an engine, as <model>-<port>")
     arguments = parser.parse_args()
     try:
@@ -67,8 +72,17 @@ def _run(command: str, instance: str) -> None:
         admit(engine, settings)
     elif engine and command == "dismiss":
         dismiss(engine)
+    elif engine and command == "relay":
+        _relay(engine)
     else:
         raise SparkedgeError("Nothing is staged for this. Engines are started by site.yml and by the supervisor.")
+
+
+def _relay(engine: Engine) -> None:
+    release = load_release(engine.release)
+    domains = as_list(release.vllm_args.get("allowed_media_domains"), "allowed_media_domains")
+    upstream = Upstream(engine.port + RELAY_OFFSET, engine.key, release.max_model_len, domains)
+    Relay(engine.port, upstream, Ledger(USAGE)).serve_forever()
 
 
 def _supervise(follower: Follower, supervisor: Supervisor, settings: Settings) -> None:

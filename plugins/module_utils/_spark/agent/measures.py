@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
+from ..._shared.budget.declared import is_excess
 from ..._shared.budget.measured import Measured, read_startup_log
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document, write_document
@@ -26,3 +28,13 @@ def find_measure(release: Release) -> Measured:
     with suppress(SparkedgeError):
         found = Measured.from_wire(read_document(release.engine_folder / FILE_NAME), FILE_NAME)
     return replace(found, vllm_args=release.vllm_args)
+
+
+def excess_warnings(releases: Iterable[Release]) -> list[str]:
+    measures = ((one, find_measure(one).taken_gib or 0.0) for one in releases if one.entry.memory_gib)
+    return [
+        f"{one.name} took {taken:.1f} GiB at its start, and its memory_gib is {one.entry.memory_gib:g}. Raise that. "
+        "Until then, each run counts what it took."
+        for one, taken in measures
+        if is_excess(taken, one.entry.memory_gib or 0.0)
+    ]

@@ -62,7 +62,9 @@ class Monitor:
         # The dead first, since a probe of a hung engine takes its time.
         for start, engine in sorted(engines.items(), key=lambda item: item[1].is_alive()):
             release = load_release(engine.release)
-            watch = self._watches.setdefault(start, Watch(HangDetector(release.name, release.task)))
+            watch = self._watches.setdefault(
+                start, Watch(HangDetector(release.name, release.task, release.entry.kind.progress))
+            )
             if engine.stage in IN_SERVICE and not engine.is_alive():
                 _fail(engine, "crash", f"{engine.name} died.", settings)
                 continue

@@ -12,7 +12,7 @@ from ..._shared.copies import COPIES, read_sound
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document, write_document
 from ..._shared.model.entry import Entry
-from ..._shared.model.planned import Image, Weights
+from ..._shared.model.planned import Image, Weights, inner_ports
 from ..._shared.model.task import TASKS, Task
 from ..._shared.model.wire import Wire, build, digest
 from ..._shared.paths import CACHE, STATE
@@ -53,6 +53,10 @@ class Release:
     @property
     def task(self) -> Task:
         return TASKS[self.entry.task]
+
+    @property
+    def inner_ports(self) -> list[int]:
+        return inner_ports(self.entry, self.port)
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

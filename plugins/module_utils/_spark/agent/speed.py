@@ -18,7 +18,7 @@ TIMED_TOKENS = 16
 SLOW_SHARE = 2 / 3
 TRIES = 3
 STATUS_SECONDS = 20
-BUSY = re.compile(r"^vllm:num_requests_(?:running|waiting)(?:\{.*\})? [1-9]", re.MULTILINE)
+BUSY = re.compile(r"^\w+:num_requests_(?:running|waiting)(?:\{.*\})? [1-9]", re.MULTILINE)
 
 
 def measure_speed(chat: Chat, earlier: float) -> float:
@@ -50,7 +50,7 @@ def speed_lines() -> Iterator[str]:
         speed, when = grades.tokens_per_second, "at its start"
         with suppress(SparkedgeError):  # The status has its own line for an engine that does not answer.
             if not BUSY.search(endpoint.expect("/metrics").text):
-                speed, when = measure_speed(Chat(endpoint, release.name), grades.best_tokens_per_second), "now"
+                speed, when = measure_speed(Chat.of(endpoint, release), grades.best_tokens_per_second), "now"
         yield f"speed: {release.name} writes {speed:.1f} tokens a second {when}"
         if fall := _fall(release, speed, grades.best_tokens_per_second):
             yield f"WARNING: {fall}"

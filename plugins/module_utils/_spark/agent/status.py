@@ -46,7 +46,7 @@ def replica_of(release: Release) -> Replica:
         engine_names=release.engine_names,
         release=release.id,
         is_paused=bool(find_pause(release.name)),
-        max_model_len=release.max_model_len,
+        max_model_len=release.max_model_len or None,
     )
 
 

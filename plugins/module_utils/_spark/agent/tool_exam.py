@@ -47,7 +47,7 @@ class ToolExam:
         elif said.tokens >= LEAST_CALL_TOKENS and not (said.is_cut_off or said.content or said.calls):
             raise Nonsense(f"The model wrote {said.tokens} tokens, and neither a call nor an answer came out. {ADVICE}")
         self._grade("tool call", said, bool(self.call), f"Asked {ASK!r}, the model should call {NAME}")
-        if not (self.call or said.is_thinking):
+        if not (self.call or said.is_thinking or self.exam.chat.is_basic):
             # A weak model may decline. vLLM builds a forced call without the parser, so this earns no grade.
             tokens, choice = self.exam.allowance(False), {"type": "function", "function": {"name": NAME}}
             said = self.exam.chat.say(f"Call {NAME} for {CITY}.", tokens, tools=[WEATHER], tool_choice=choice)
@@ -89,7 +89,7 @@ def _if_it_fits() -> Iterator[None]:
     try:
         yield
     except Refused as error:
-        if "context length" not in str(error):
+        if not re.search("context (length|size)", str(error)):
             raise
 
 

@@ -31,6 +31,7 @@ def check_references(entry: Entry, weights: Weights, cache_dir: Path) -> None:
     own_folder = in_container(entry.repo, weights.commit)
     promised = {
         *fetched,
+        *(f"{in_container(pin.repo, pin.commit)}/{name}" for pin in weights.parts.values() for name in pin.gguf),
         *(f"{own_folder}/{name}" for name in weights.files),
         *(f"{EXTRA_MOUNT}/{file.name}" for file in entry.extra_files),
     }

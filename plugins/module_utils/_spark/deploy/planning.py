@@ -29,7 +29,7 @@ class Planner:
 
     def lookup_key(self, entry: Entry) -> str:
         """A repository is looked up once for all hosts, and a folder on each."""
-        return f"{self.host.name}:{entry.path}" if entry.path else entry.source
+        return f"{self.host.name}:{entry.source}" if entry.path else entry.source
 
     def plan(self, entry: Entry, port: int, deployed: Release | None, update: bool) -> PlannedModel:
         """Of how a model serves, only its first name, which an engine puts in its answers, can restart it."""
@@ -76,6 +76,8 @@ class Planner:
     def _pins(self, entry: Entry, deployed: Release | None, update: bool) -> tuple[Weights | None, list[Wire]]:
         """Those of the model and all its parts, or else what has to be looked up."""
         own = self.looked_up.get(self.lookup_key(entry)) or (None if update else self._pin(entry, deployed))
+        if not (entry.repo or entry.path):  # They are in the image.
+            own = Weights(None, {}, 0.0)
         earlier = [] if update else [*self.deployment.pins.values(), *([deployed.weights] if deployed else [])]
         known: dict[str, Pin | Weights] = {key: pin for one in earlier for key, pin in one.parts.items()}
         # A draft may be another entry's model, which a look-up would move to a newer commit.
@@ -90,7 +92,8 @@ class Planner:
             wanted[self.lookup_key(entry)] = own_source(entry)
         if own is None or wanted:
             return None, [{"key": key, "host": self.host.name, **asdict(source)} for key, source in wanted.items()]
-        return replace(own, files=own.files or self._small_files(entry, own), parts=parts), []
+        files = own.files or (self._small_files(entry, own) if entry.kind.is_native else [])
+        return replace(own, files=files, parts=parts), []
 
     def _small_files(self, entry: Entry, weights: Weights) -> list[str]:
         """For a pin that 0.1.0 made."""

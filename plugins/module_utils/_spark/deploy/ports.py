@@ -7,10 +7,10 @@ from itertools import count
 
 from ..._shared.errors import SparkedgeError
 from ..._shared.model.entry import Entry
-from ..._shared.model.planned import STANDBY_OFFSET, port_pair
+from ..._shared.model.planned import inner_ports, port_pair
 
 FIRST_PORT = 8000
-LAST_PORT = 65535 - STANDBY_OFFSET
+LAST_PORT = 65535
 
 
 def assign_ports(
@@ -33,15 +33,18 @@ def assign_ports(
         taken = {port for own in (*chosen.values(), *routed) for port in port_pair(own)}
         chosen.setdefault(entry.name, next(port for port in count(FIRST_PORT) if port not in taken))
     claimed: set[int] = set()
-    for name, own in chosen.items():
-        if own > LAST_PORT:
-            raise SparkedgeError(f"{name} also uses its port plus {STANDBY_OFFSET}: give it one up to {LAST_PORT}.")
-        for port in port_pair(own):
+    for entry in entries:
+        needed = [*port_pair(chosen[entry.name]), *inner_ports(entry, chosen[entry.name])]
+        if (offset := max(needed) - needed[0]) + needed[0] > LAST_PORT:
+            raise SparkedgeError(
+                f"{entry.name} also uses its port plus {offset}: give it one up to {LAST_PORT - offset}."
+            )
+        for port in needed:
             if port in busy or port in claimed:
                 holder = "another model" if port in claimed else "another program (see `ss -ltnp`)"
                 raise SparkedgeError(
-                    f"{name} needs ports {own} and {own + STANDBY_OFFSET}, and {holder} holds {port}. Give the model "
-                    "another `port`, or set spark_vllm_take_over if that is a vLLM that you set up by hand."
+                    f"{entry.name} needs ports {' and '.join(map(str, needed))}, and {holder} holds {port}. Give the "
+                    "model another `port`, or set spark_vllm_take_over if that is a vLLM that you set up by hand."
                 )
             claimed.add(port)
     return chosen

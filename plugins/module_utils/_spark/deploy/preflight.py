@@ -115,7 +115,8 @@ def _ports(
     left_out: Collection[str],
 ) -> dict[str, int]:
     kept = {name: release.port for name, release in by_name(state.current).items()}
-    ours = {port for release in running for port in port_pair(release.port)} | {hand_made and hand_made.port}
+    ours = {port for release in running for port in (*port_pair(release.port), *release.inner_ports)}
+    ours |= {hand_made.port} if hand_made else set()
     # An edge that runs leave out may have a route from any earlier deployment.
     lags = bool(set(edges) & set(left_out))
     earlier = [load_release(known) for ids in state.history.values() for known in ids] if lags else []

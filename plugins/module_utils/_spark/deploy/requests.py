@@ -12,6 +12,7 @@ from ..._shared.model.wire import Wire
 from ..._shared.systemd import journal, systemctl
 from ..agent.host import Host
 from ..agent.key import read_key, stage_key, staged_key
+from ..agent.measures import excess_warnings
 from ..agent.progress import OUTCOME_FILE, REQUEST_FILE, SWITCH_UNIT, unfinished_switch
 from ..agent.release import Release, by_name
 from ..agent.settings import load_settings
@@ -94,7 +95,9 @@ def _await_outcome(wait: int, is_rollback: bool = False) -> Wire:
     if outcome["error"]:
         raise SparkedgeError(outcome["error"], changed=True)
     changes = list(describe_rollback(load_state())) if is_rollback else []
-    return {**_finished(changed=True), "changes": changes, "warnings": speed_warnings(load_state().current)}
+    current, settings = load_state().current, load_settings()
+    excess = excess_warnings(by_name(current).values()) if settings and settings.unified_memory else []
+    return {**_finished(changed=True), "changes": changes, "warnings": [*speed_warnings(current), *excess]}
 
 
 def describe_rollback(state: State) -> Iterator[str]:

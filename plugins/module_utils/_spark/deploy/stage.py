@@ -39,7 +39,7 @@ SECRET_VARIABLE = re.compile(r'("\w*(?:TOKEN|KEY|KEY_ID|SECRET|PASSWORD|CREDENTI
 def stage(check_mode: bool, **params: Any) -> Wire:
     host, plan, routes = Host.from_wire(params), HostPlan.from_wire(params["plan"]), params["routes"]
     if not host.key:
-        raise SparkedgeError("The engine key is empty, which would turn vLLM's check off.")
+        raise SparkedgeError("The engine key is empty, which would turn the engines' check off.")
     installed = install_agent(params["units"], check_mode)
     address = routes[0]["address"] if routes else plan.addresses[0].partition("/")[0]
     given = {**params["settings"], "vram_gib": plan.vram_gib, "budgets_gib": params["plan"].get("budgets_gib", 0.0)}
@@ -74,7 +74,7 @@ def stage(check_mode: bool, **params: Any) -> Wire:
         "interrupted": interrupted,
         "needs_switch": needs_switch(spark, target, releases, host.key),
         "outlook": list(_outlook(releases, current, interrupted, read_key() != host.key)),
-        "warnings": [*_ufw_rules(releases, settings), *_without_meter(built)],
+        "warnings": [*_ufw_rules(releases, settings), *_without_meter(built), *_limits(unwritten)],
         "diff": [*installed["diff"], *(_diff(one, compose, current.get(one.name)) for one, compose in unwritten)],
     }
     if not check_mode:
@@ -117,6 +117,7 @@ class _Builder:
         if sizing is None:
             raise SparkedgeError(f"{model.name} has no forecast. A disabled model keeps the release that it has.")
         image = self.members[host.name].images[model.name]
+        checks_names = entry.kind.is_native and not takes_any_name(image.vllm_version)
         release = Release(
             id="",
             entry=entry,
@@ -128,7 +129,7 @@ class _Builder:
             max_model_len=sizing.max_model_len,
             budget_gib=sizing.budget_gib,
             group=group,
-            engine_names=None if takes_any_name(image.vllm_version) else entry.served_names,
+            engine_names=entry.served_names if checks_names else None,
         )
         found = find_image(image.id) if image.id else None
         compose = render_compose(release, host.cache_dir, host.gpu, fabric, found.python_path if found else "")
@@ -177,14 +178,19 @@ def _outlook(
 
 
 def _without_meter(built: Sequence[tuple[Release, str]]) -> Iterator[str]:
-    serving = [(release, compose) for release, compose in built if release.entry.enabled and not release.follows]
-    if names := [release.name for release, compose in serving if lacks_meter(compose)]:
+    if names := [release.name for release, compose in built if release.entry.enabled and lacks_meter(release, compose)]:
         yield (
             f"{', '.join(names)} started under an earlier release of the collection, and may count no tokens, ignore "
             "priorities, and answer on /invocations with no key. Each model's next change mends that. To restart them "
             "now, with the newest weights and image that their entries allow, run with -e spark_vllm_update=true. "
             "That leaves out a model that you rolled back, until you change its entry."
         )
+
+
+def _limits(built: Sequence[tuple[Release, str]]) -> Iterator[str]:
+    """Said once, when the release is new."""
+    for release in (release for release, _ in built if release.entry.kind.limits):
+        yield f"{release.name} runs on {release.entry.kind.title}. {release.entry.kind.limits}"
 
 
 def _ufw_rules(releases: Sequence[Release], settings: Settings) -> list[str]:

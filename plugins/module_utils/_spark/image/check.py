@@ -32,12 +32,15 @@ GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "NVIDIA_DISABLE_REQU
 Settings = Mapping[str, Any]
 
 
-def check_image(
-    image: Image, vllm_args: Settings, env: Settings, gpu: bool, remember: bool, mounts: Sequence[Mount] = ()
-) -> Findings:
+def check_mounts(mounts: Sequence[Mount]) -> None:
     for mount in mounts:
         if not Path(mount.source).exists():
             raise SparkedgeError(f"The entry mounts {mount.source}, which is not on this host.")
+
+
+def check_image(
+    image: Image, vllm_args: Settings, env: Settings, gpu: bool, remember: bool, mounts: Sequence[Mount] = ()
+) -> Findings:
     question = _question(vllm_args, env, mounts, gpu)
     # With the GPU attached, an image that needs a newer driver fails here, while the old engine still serves.
     for_gpu = ["--gpus=all", *(f"--env={name}={env[name]}" for name in GPU_VARIABLES if name in env)]

@@ -39,10 +39,10 @@ def ask_container(
 
 @contextmanager
 def container_of(
-    image: Image, purpose: str, command: Sequence[str], options: Sequence[str], timeout: int
+    image: Image, purpose: str, command: Sequence[str], options: Sequence[str], timeout: int, wrapped: bool = True
 ) -> Iterator[str]:
     """The ID of a container that is ready to start, and is removed afterwards."""
-    limited = [*image.wrapper, "timeout", "--signal=KILL", str(timeout + 30), *command]
+    limited = [*(image.wrapper if wrapped else ()), "timeout", "--signal=KILL", str(timeout + 30), *command]
     program, *arguments = limited
     container = run(
         *("docker", "create", "--interactive", "--pull=never", "--log-driver=none", "--no-healthcheck"),

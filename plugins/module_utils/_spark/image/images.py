@@ -1,4 +1,4 @@
-"""Images that Docker holds, and how vLLM is started in each."""
+"""Images that Docker holds, and how an engine is started in each."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..._shared.errors import SparkedgeError
+from ..._shared.model.engines.kind import EngineKind
+from ..._shared.model.engines.vllm import VLLM
 from ..._shared.model.wire import digest
 from ..._shared.process import attempt
 
@@ -27,27 +29,24 @@ class Image:
     content: str = ""  # the same on every host; the ID is not, since Docker's two image stores hash different things
     python_path: str = ""
 
-    @property
-    def serve_command(self) -> list[str]:
-        """The arguments that stand between the image's entry point and the model's path."""
-        programs = _programs(self.entrypoint)
-        if programs[-2:] == ["vllm", "serve"]:
-            return []
-        if programs[-1:] == ["vllm"]:
-            return ["serve"]
-        if programs[-1:] == ["vllm.entrypoints.openai.api_server"]:
-            return ["--model"]
-        if _swallows_arguments(self.entrypoint):
+    def command_for(self, engine: EngineKind) -> list[str]:
+        """What stands between the image's entry point and the engine's arguments."""
+        programs = tuple(_programs(self.entrypoint))
+        for ending, rest in engine.entry_points.items():
+            if programs[-len(ending) :] == ending:
+                return list(rest)
+        if engine.program and _swallows_arguments(self.entrypoint):
             raise SparkedgeError(
-                f"The entry point of {self.reference}, {json.dumps(self.entrypoint)}, would not run `vllm serve`. "
-                'Build an image from it that adds the line ENTRYPOINT ["vllm", "serve"].'
+                f"The entry point of {self.reference}, {json.dumps(self.entrypoint)}, would not run "
+                f"`{' '.join(engine.program)}`. Build an image from it that adds the line ENTRYPOINT "
+                f"{json.dumps(engine.program)}."
             )
-        return ["vllm", "serve"]
+        return list(engine.program)
 
     @property
     def wrapper(self) -> tuple[str, ...]:
         """The entry point, where it prepares the environment and then runs any command, as NGC's does."""
-        return self.entrypoint if self.serve_command == ["vllm", "serve"] else ()
+        return self.entrypoint if self.command_for(VLLM) == list(VLLM.program) else ()
 
 
 def find_image(reference: str) -> Image | None:

@@ -212,13 +212,17 @@ LAST_RESORTS = (
 # The line that opens a phase of the start, and its name.
 PHASES = (
     (r"Initializing a V1 LLM engine", "initializing"),
-    (r"Starting to load model|Loading safetensors|Loading model from scratch", "loading weights"),
+    (
+        r"Starting to load model|Loading safetensors|Loading model from scratch",
+        "loading weights",
+    ),
+    (r"Load weight begin|load_model: loading model", "loading weights"),
     (r"Loading weights took", "preparing weights"),
     (r"Model loading took", "measuring memory"),
     (r"Dynamo bytecode transform|Compiling a graph|for vLLM's torch\.compile|for the compilation", "compiling"),
     (r"Available KV cache memory|KV cache size: ", "allocating the KV cache"),
     (r"Autotuning process starts", "tuning kernels"),
-    (r"Capturing CUDA graphs", "capturing graphs"),
+    (r"Capturing CUDA graphs|CUDA graph begin", "capturing graphs"),
     (r"init engine \(profile|Starting vLLM (?:API )?server", "starting the API server"),
     (r"Application startup complete", "listening"),
 )

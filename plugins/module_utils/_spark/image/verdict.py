@@ -63,8 +63,8 @@ def refusals(findings: Findings) -> list[str]:
     if found:
         found.append(OTHER_BUILD)
     for flag, choice in findings.unknown_choices.items():
-        nearest, known = _nearest(choice["value"], choice["known"]), ", ".join(choice["known"])
-        found.append(f"{flag} has no choice '{choice['value']}'. The nearest is '{nearest}'. It has: {known}.")
+        near, known = nearest(choice["value"], choice["known"]), ", ".join(choice["known"])
+        found.append(f"{flag} has no choice '{choice['value']}'. The nearest is '{near}'. It has: {known}.")
     return found + [error[:LONGEST_ERROR] for error in findings.errors]
 
 
@@ -77,16 +77,16 @@ def _unknown_flags(findings: Findings) -> Iterator[str]:
             yield f"{switch} cannot be set to false. Leave it out, or give it a value."
         else:
             # `tp: 2` arrives as --tp, and stands for vLLM's short option -tp.
-            yield f"There is no flag {flag}. The nearest is {spellings.get(flag[1:]) or _nearest(flag, flags)}."
+            yield f"There is no flag {flag}. The nearest is {spellings.get(flag[1:]) or nearest(flag, flags)}."
 
 
 def _unknown_variables(findings: Findings) -> Iterator[str]:
     for name, vllm_hint in sorted(findings.unknown_variables.items()):
-        hint = vllm_hint or f"The nearest is {_nearest(name, findings.variables)}."
+        hint = vllm_hint or f"The nearest is {nearest(name, findings.variables)}."
         yield f"It does not read the variable {name}. {hint}"
 
 
-def _nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str]) -> str:
     by_lower = {name.lower(): name for name in known}
     completions = sorted((name for name in by_lower if name.startswith(word.lower())), key=len)
     near = completions or difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0)

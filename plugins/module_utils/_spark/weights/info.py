@@ -8,10 +8,11 @@ from typing import Any
 
 from ..._shared.errors import SparkedgeError
 from ..._shared.meminfo import GIB
-from ..._shared.model.references import ADAPTER, MODEL, TOKENIZER
+from ..._shared.model.references import ADAPTER, DEFAULT_QUANT, GGUF, MODEL, TOKENIZER, gguf_pattern, has_own_weights
 from .cache import RepoCache, explained_os_errors
 from .files import File
 from .folder import inspect_folder
+from .gguf import choose_gguf
 from .hub import Hub
 from .resolve import resolve_commit, resolve_manifest
 from .selection import Reader, is_weights, read_json
@@ -28,11 +29,14 @@ def model_info(
     path: str | Path | None = None,
     update: bool = False,
     kind: str = MODEL,
+    quant: str | None = None,
 ) -> dict[str, Any]:
+    quant = quant or DEFAULT_QUANT
+    include = [gguf_pattern(quant)] if kind == GGUF else []
     folder = local_folder(repo, path)
     if folder:
-        listed = inspect_folder(folder, with_weights=kind != TOKENIZER)
-        facts = _describe(str(folder), kind, listed, lambda name: (folder / name).read_bytes())
+        listed = inspect_folder(folder, include, has_own_weights(kind))
+        facts = _describe(str(folder), kind, quant, listed, lambda name: (folder / name).read_bytes())
         return {**facts, "commit": None, "download_gib": 0.0}
 
     source = parse_source(repo, revision, endpoint, token)
@@ -40,9 +44,11 @@ def model_info(
     waits: list[str] = []
     hub = Hub(source, waits.append)
     commit = resolve_commit(hub, cache, update)
-    manifest, _warnings = resolve_manifest(hub, cache, commit, with_weights=kind != TOKENIZER)
+    manifest, _warnings = resolve_manifest(hub, cache, commit, include, with_weights=has_own_weights(kind))
     files = {file.name: file for file in manifest.files}
-    facts = _describe(source.repo, kind, manifest.files, lambda name: hub.read(commit, files[name], manifest.snapshot))
+    facts = _describe(
+        source.repo, kind, quant, manifest.files, lambda name: hub.read(commit, files[name], manifest.snapshot)
+    )
     return {
         **facts,
         "commit": commit,
@@ -51,13 +57,21 @@ def model_info(
     }
 
 
-def _describe(model: str, kind: str, files: Iterable[File], read: Reader) -> dict[str, Any]:
+def _describe(model: str, kind: str, quant: str, files: Iterable[File], read: Reader) -> dict[str, Any]:
     sizes = {file.name: file.size for file in files}
     small = [name for name in sizes if not is_weights(name)]
     if kind == TOKENIZER:
         return {"model_config": {}, "checkpoint_gib": 0.0, "files": small}
+    if kind == GGUF:
+        chosen = choose_gguf(model, quant, sizes)
+        return {
+            "model_config": {},
+            "checkpoint_gib": _gib(sum(map(sizes.__getitem__, chosen))),
+            "files": small,
+            "gguf": chosen,
+        }
     config = _adapter_config(model, small, read) if kind == ADAPTER else _model_config(model, small, read)
-    weights = {name: size for name, size in sizes.items() if is_weights(name)}
+    weights = {name: size for name, size in sizes.items() if is_weights(name) and not name.endswith(".gguf")}
     # A snapshot may hold Mistral's own format as well, and only one of the two is loaded.
     mistral = sum(size for name, size in weights.items() if name.startswith("consolidated"))
     checkpoint = max(mistral, sum(weights.values()) - mistral)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..._shared.model.entry import Entry
 from ..._shared.model.planned import Download, Weights
-from ..._shared.model.references import TOKENIZER
+from ..._shared.model.references import has_own_weights
 from .manifest import snapshot_is_whole
 
 
@@ -14,7 +14,7 @@ def lacking(entry: Entry, weights: Weights, snapshot: str) -> list[Download]:
     return [
         one
         for one in weights.downloads(entry, snapshot)
-        if not snapshot_is_whole(Path(one.cache_dir), one.repo, one.commit, one.include, one.kind != TOKENIZER)
+        if not snapshot_is_whole(Path(one.cache_dir), one.repo, one.commit, one.patterns, has_own_weights(one.kind))
     ]
 
 

@@ -53,7 +53,8 @@ def resolve_manifest(
         if known or not has_weights(cache, commit):
             raise
         try:
-            manifest = Manifest(cache, commit, inspect_folder(cache.snapshot(commit), patterns), False, patterns)
+            found = inspect_folder(cache.snapshot(commit), patterns, with_weights)
+            manifest = Manifest(cache, commit, found, False, patterns, with_weights=with_weights)
         except SparkedgeError as flaw:
             raise HubError(f"{flaw} It cannot be repaired: {error}") from None
         warnings.append(f"The cached {cache.repo} is checked against itself and not the Hub's list of files: {error}")
@@ -67,7 +68,7 @@ def resolve_manifest(
 
 
 def has_weights(cache: RepoCache, commit: str) -> bool:
-    return any(is_weights(path.name) for path in cache.snapshot(commit).glob("*"))
+    return any(is_weights(path.name) for path in cache.snapshot(commit).rglob("*"))
 
 
 def _from_hub(hub: Hub, cache: RepoCache, commit: str, include: list[str], with_weights: bool) -> Manifest:

@@ -9,7 +9,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ..._shared.errors import SparkedgeError
+from ..._shared.model.references import gguf_pattern
 from .files import some_names
+from .gguf import choose_gguf
 
 Reader = Callable[[str], bytes]
 
@@ -37,6 +39,9 @@ def select(
     """The weights, configs, tokenizer, templates and remote code among `names`, and what `include` matches."""
     chosen = set()
     for pattern in include:
+        if (quant := pattern.removeprefix(gguf_pattern(""))) != pattern:
+            chosen.update(choose_gguf(model, quant, names))
+            continue
         matches = [name for name in names if fnmatchcase(name, pattern)]
         if not matches:
             raise SparkedgeError(f"{model} has no file that matches '{pattern}'. Correct `include`.")
@@ -53,6 +58,8 @@ def select(
     if with_weights and not any(map(is_weights, chosen)):
         others = sorted(filter(is_weights, names))
         advice = f"It has {some_names(others)}: choose" if others else "Choose"
+        if others and all(name.endswith(".gguf") for name in others):
+            advice = "Its files are GGUF, for `engine: llama.cpp`. For this engine, choose"
         raise SparkedgeError(f"{model} has no weights that vLLM loads by itself. {advice} a safetensors model.")
     return sorted(chosen)
 

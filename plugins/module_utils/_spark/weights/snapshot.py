@@ -41,8 +41,8 @@ def download_job(cache: RepoCache, commit: str) -> Job:
 
 
 @explained_os_errors()
-def check_folder(folder: Path, with_weights: bool = True) -> dict[str, Any]:
-    inspect_folder(folder, with_weights=with_weights)
+def check_folder(folder: Path, include: Sequence[str] = (), with_weights: bool = True) -> dict[str, Any]:
+    inspect_folder(folder, include, with_weights)
     return {"path": str(folder), "commit": None, "finished": True, "downloaded": []}
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from ..._shared.coerce import as_secret, as_text
 from ..._shared.errors import SparkedgeError
-from ..._shared.model.references import ADAPTER, MODEL, TOKENIZER
+from ..._shared.model.references import ADAPTER, GGUF, MODEL, TOKENIZER
 
 HUB = "https://huggingface.co"
 DEFAULT_CACHE = "/srv/huggingface/hub"
@@ -19,7 +19,8 @@ COMMIT = re.compile(r"[0-9a-f]{40}")
 ARGUMENT_SPEC: dict[str, dict[str, object]] = {
     "repo": {"type": "str"},
     "path": {"type": "str"},
-    "kind": {"type": "str", "default": MODEL, "choices": [MODEL, ADAPTER, TOKENIZER]},
+    "kind": {"type": "str", "default": MODEL, "choices": [MODEL, ADAPTER, TOKENIZER, GGUF]},
+    "quant": {"type": "str"},
     "revision": {"type": "str", "default": "main"},
     "update": {"type": "bool", "default": False},
     "cache_dir": {"type": "str", "default": DEFAULT_CACHE},

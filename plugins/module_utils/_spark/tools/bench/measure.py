@@ -17,8 +17,9 @@ from ...agent.settings import load_settings
 from ...host.gpu import gpu_facts
 from ...image.container import ask_container
 from ...image.images import find_image
+from .chats import send_requests
 from .load import Load, Run
-from .prompts import KINDS, RANDOM, SILENCE
+from .prompts import KINDS, RANDOM, SILENCE, TEXTS
 from .recordings import send_recordings
 from .setup import describe_setup
 from .table import table
@@ -71,6 +72,10 @@ def loads_for(release: Release, loads: Sequence[Load], kinds: Sequence[str]) -> 
     """The words of a prompt change the speed only where a model speculates, so only there is text sent unasked."""
     if release.task is TRANSCRIBE:
         return [replace(load, prompts=SILENCE) for load in loads]
+    if not release.entry.kind.is_native:  # Our own load has no tokenizer to make random prompts with.
+        texts = [kind for kind in kinds if kind != RANDOM] or list(TEXTS)
+        output = {} if release.task.generates else {"output_tokens": 0}
+        return [replace(load, prompts=kind, **output) for load in loads for kind in texts]
     if not release.task.generates:
         return [replace(load, output_tokens=0) for load in loads]
     kinds = kinds or (KINDS if release.vllm_args.get("speculative_config") else [RANDOM])
@@ -99,9 +104,13 @@ def _follows(engine: Engine) -> bool:
 def _run(engine: Engine, load: Load, gpu: bool) -> Run:
     release, endpoint = load_release(engine.release), engine.endpoint(timeout=30)
     card = endpoint.expect("/v1/models").json()["data"][0]
-    if load.prompts == SILENCE:
+    if load.prompts == SILENCE or not release.entry.kind.is_native:
+        patient = engine.endpoint(timeout=REQUEST_SECONDS)
         with watching(gpu) as seen:
-            result = send_recordings(engine.endpoint(timeout=REQUEST_SECONDS), card["id"], load)
+            if load.prompts == SILENCE:
+                result = send_recordings(patient, card["id"], load)
+            else:
+                result = send_requests(patient, card["id"], release.task, load)
         return load.figures(engine.name, result, seen)
     image = find_image(release.image.id)
     if image is None:

@@ -21,7 +21,7 @@ _PUBLIC_IMAGE = re.compile(r"(docker\.io/)?vllm/|nvcr\.io/nvidia/")
 def describe_setup(release: Release, gpu: Gpu | None) -> Wire:
     entry = release.entry
     return {
-        **{key: getattr(entry, key) for key in ("profile", "repo", "task", "published_speed")},
+        **{key: getattr(entry, key) for key in ("engine", "profile", "repo", "quant", "task", "published_speed")},
         "commit": release.weights.commit,
         # A private registry's name is a host name.
         "image": entry.image if _PUBLIC_IMAGE.match(entry.image) else entry.image.rpartition("/")[2],
