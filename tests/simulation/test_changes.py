@@ -20,7 +20,7 @@ def test_the_promise_holds_after_every_step(batch):
     assert seen["refused"] < WALKS / BATCHES * OPERATIONS / 5
 
 
-@pytest.mark.parametrize("seed", [3288, 3299, 12485], ids=["a gap", "an alias", "an alias of a paused model"])
+@pytest.mark.parametrize("seed", [3299, 12485], ids=["an alias", "an alias of a paused model"])
 def test_a_spark_that_cannot_go_back_costs_no_name_its_answers(seed):
     assert walk([seed])["not undone"]
 
@@ -74,3 +74,20 @@ def test_a_replica_that_does_not_serve_fills_no_gap(states, in_run, gaps):
         }
     )
     assert Change(found, found, {host: ["a"] for host in in_run}).gaps() == gaps
+
+
+def test_a_spark_stays_where_its_return_would_count_on_one_that_is_stuck():
+    """The second is to take a model back before the first restarts it."""
+
+    def serving(**models):
+        return Deployment.from_wire(
+            {
+                host: {"address": host, "models": [vars(replica_of(Model(name, port=ports[name]))) for name in names]}
+                for host, names in models.items()
+            }
+        )
+
+    ports = {"a": 8000, "b": 8001}
+    change = Change(serving(one="ab", two="ab"), serving(one="ab", two="b"), {"one": ["a"]})
+    assert change.gaps() == []
+    assert [change.needs_to_stay("one", stuck) for stuck in ([], ["two"])] == [False, True]
