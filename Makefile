@@ -1,4 +1,4 @@
-# docs/contributing.md says what each target needs and how long it takes.
+# docs/contributing/README.md says what each target needs and how long it takes.
 
 # The distribution's build is a fifth faster than one from pyenv, and the tests spend most of their time in Python.
 PYTHON ?= /usr/bin/python3
@@ -37,7 +37,7 @@ down: .venv/installed ## Remove the lab and end what it started
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p benchmarks -p lab -p tools
+	$(BIN)/mypy -p ansible_collections.sparkedge.inference.plugins -p sparkedge_cli -p benchmarks -p lab -p tools
 	$(BIN)/ansible-lint --offline --profile production
 
 check: lint ## Linters, types, unit tests and the simulation
@@ -62,9 +62,10 @@ bench: setup ## Every published figure beside its peer or baseline
 		echo "== $$name"; PYTHONPATH=collections $(BIN)/python -m benchmarks.$$name || status=1; \
 	done; exit $$status
 
-dist: ## Build the last commit's tarball into dist/
+dist: ## Build the last commit's tarball and wheel into dist/
 	@copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT && git archive HEAD | tar -x -C "$$copy" && \
-		ansible-galaxy collection build --force --output-path dist "$$copy"
+		ansible-galaxy collection build --force --output-path dist "$$copy" && \
+		cd "$$copy" && python -m hatchling build --target=wheel --directory="$(CURDIR)/dist"
 
 reference: .venv/installed ## Write docs/reference.md from the specs
-	$(BIN)/python -m tools.reference
+	PYTHONPATH=collections $(BIN)/python -m tools.reference

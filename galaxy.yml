@@ -39,5 +39,6 @@ build_ignore:
   - pyproject.toml
   - requirements-dev.txt
   - site.yml
+  - sparkedge_cli
   - tests
   - tools

@@ -1,6 +1,6 @@
 ---
 # Creates or updates the objects of objects.yml in AWX. It needs awx.awx, and CONTROLLER_HOST and
-# CONTROLLER_OAUTH_TOKEN in the environment. docs/awx.md lists its variables.
+# CONTROLLER_OAUTH_TOKEN in the environment. docs/monitoring.md lists its variables.
 - name: Configure AWX
   hosts: localhost
   gather_facts: false

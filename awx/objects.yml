@@ -1,5 +1,5 @@
 ---
-# What configure.yml creates in AWX. docs/awx.md explains it.
+# What configure.yml creates in AWX. docs/monitoring.md explains it.
 
 sparkedge_awx_project: sparkedge
 

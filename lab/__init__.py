@@ -1,1 +1,1 @@
-"""Container hosts on which the collection runs with everything real but the GPU. See docs/contributing.md."""
+"""Container hosts on which the collection runs with everything real but the GPU. See docs/contributing."""

@@ -61,7 +61,7 @@ def _control(options: argparse.Namespace) -> None:
 
 def main(program: str, arguments: Sequence[str]) -> None:
     if program == "play":
-        os.environ.update(commands.ansible_environment())
+        os.environ.update(commands.ansible_environment(), ANSIBLE_STDOUT_CALLBACK="sparkedge.inference.brief")
         _become(commands.playbook(arguments, os.environ.get("LAB_INVENTORY") or commands.DEMO_INVENTORY))
     if program == "client":
         edge, spark = os.environ.get("LAB_EDGE") or "edge1", os.environ.get("LAB_SPARK") or "spark1"

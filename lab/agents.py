@@ -12,7 +12,7 @@ COMMANDS = {
     "opencode": "opencode run",
 }
 _GOING_ON = {"Claude Code": "--continue", "Codex CLI": "resume --last -", "opencode": "--continue"}
-_NO_TELEMETRY_OR_UPDATES = (
+NO_TELEMETRY_OR_UPDATES = (
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
     "DO_NOT_TRACK=1",
     "OPENCODE_DISABLE_AUTOUPDATE=1",
@@ -41,4 +41,4 @@ def command(sheet: str, client: str, *prompts: str) -> list[str]:
             more="{_GOING_ON[client]}"
         done
     """
-    return ["env", "-i", "PATH=/opt/agents/bin:/usr/bin", *_NO_TELEMETRY_OR_UPDATES, "sh", "-euc", script]
+    return ["env", "-i", "PATH=/opt/agents/bin:/usr/bin", *NO_TELEMETRY_OR_UPDATES, "sh", "-euc", script]

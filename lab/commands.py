@@ -26,6 +26,7 @@ def playbook(arguments: Sequence[str], inventory: str | Path) -> list[str]:
 def ansible_environment() -> dict[str, str]:
     return {
         "ANSIBLE_CONFIG": os.environ.get("ANSIBLE_CONFIG") or str(CHECKOUT / "ansible.cfg"),
+        "ANSIBLE_STDOUT_CALLBACK": "default",  # The tests read its tasks and its recap.
         "LAB_CACHE": str(CACHE),
         "PATH": f"{_TOOLS}{os.pathsep}{os.environ['PATH']}",
     }

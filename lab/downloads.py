@@ -8,11 +8,12 @@ import sys
 import tarfile
 from pathlib import Path
 
+import tomllib
 from huggingface_hub import snapshot_download
 
 from lab import adapter, quantise
 from lab.cache import cached
-from lab.system import LabError, run
+from lab.system import CHECKOUT, LabError, run
 
 DEBIAN_12, DEBIAN_13 = "bookworm", "trixie"
 RELEASES = (DEBIAN_12, DEBIAN_13)
@@ -26,7 +27,7 @@ _FOR_ROLES = (
     "nginx libnginx-mod-http-js libnginx-mod-stream certbot python3-certbot-nginx python3-certbot-dns-rfc2136"
     " logrotate nftables python3-apt python3-venv ufw earlyoom prometheus-node-exporter"
 )
-_FOR_SPARKS = "docker.io docker-cli docker-compose iputils-ping nftables prometheus"
+_FOR_SPARKS = "docker.io docker-cli docker-compose git iputils-ping nftables pipx prometheus"
 _FOR_SERVICES = "dnsmasq-base docker-registry knot netcat-openbsd pebble"
 _OFFERED = {DEBIAN_12: _FOR_ROLES, DEBIAN_13: f"{_FOR_ROLES} {_FOR_SPARKS} {_FOR_SERVICES}"}
 
@@ -103,8 +104,10 @@ def debian_packages(release: str) -> Path:
 
 
 def wheels() -> Path:
-    """What the role installs with pip on a Spark."""
-    wanted = [f"--python-version={HOST_PYTHON}", "--only-binary=:all:", "huggingface_hub"]
+    """What the role installs with pip on a Spark, and what pipx needs to install the command there."""
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+    command = ["pip", *project["project"]["dependencies"], *project["build-system"]["requires"]]
+    wanted = [f"--python-version={HOST_PYTHON}", "--only-binary=:all:", "huggingface_hub", *command]
 
     def build(folder: Path) -> None:
         pip("download", "--dest", folder, *wanted)

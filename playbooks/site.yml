@@ -10,6 +10,8 @@
   any_errors_fatal: true
   max_fail_percentage: 0
   tags: [spark_vllm, preflight]
+  vars:
+    __sparkedge_if_cut_off: Nothing has changed.
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Run the preflight
@@ -42,6 +44,8 @@
   any_errors_fatal: true
   max_fail_percentage: 0
   tags: [spark_vllm]
+  vars:
+    __sparkedge_if_cut_off: The engines serve as before. A download goes on by itself, and the next run joins it.
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Stage the releases
@@ -54,6 +58,10 @@
   hosts: spark:edge
   become: true
   gather_facts: false
+  vars:
+    __sparkedge_if_cut_off: >-
+      A Spark that had begun to switch finishes by itself, or goes back if the new engine fails. The old names are
+      routed either way. Run the same command again to finish the change.
   vars_files: [vars/wiring.yml]
   tasks:
     - name: Lock and survey the Sparks, if this run has left them out

@@ -55,6 +55,7 @@ SPARK = {
     f"{STATE}/spare-space": UNNOTICED,
     f"{STATE}/usage/*": SET_ASIDE,
     f"{STATE}/starts/*": SET_ASIDE,
+    f"{STATE}/failures/*": SET_ASIDE,
     f"{STATE}/incidents/*": SET_ASIDE,
     f"{STATE}/webhook.json": SET_ASIDE,
     f"{RECORDS}/pins.json": SET_ASIDE,
@@ -95,6 +96,8 @@ EDGE = {
     f"{IDENTITY}/ledger.json": REMADE,
     f"{IDENTITY}/usage/*.*.json": SET_ASIDE,  # An engine, another edge or a backup may bring it back.
     f"{IDENTITY}/spent/*": UNNOTICED,
+    **{f"{IDENTITY}/page/{name}": RESTORED for name in ("index.html", "page.css", "page.js")},
+    f"{IDENTITY}/cards/*": UNNOTICED,
     "/etc/systemd/system/sparkedge-edge-*": RESTORED,
     "/etc/systemd/system/*certbot*.service.d/sparkedge.conf": RESTORED,
     "/etc/letsencrypt/renewal-hooks/deploy/sparkedge-reload-nginx": RESTORED,

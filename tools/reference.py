@@ -8,7 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from typer.main import get_command
+
 from lab.system import CHECKOUT
+from sparkedge_cli.main import app
 from tools import specs
 
 PAGE = CHECKOUT / "docs/reference.md"
@@ -16,8 +19,9 @@ PAGE = CHECKOUT / "docs/reference.md"
 _HEAD = """\
 # Reference
 
-`make reference` writes this page from the roles' argument specs and the plugins' documentation. Every name is in
-`sparkedge.inference`. `ansible-doc sparkedge.inference.NAME` adds examples and the fields of nested results.
+`make reference` writes this page from the command's help, the roles' argument specs and the plugins' documentation.
+Every name is in `sparkedge.inference`. `ansible-doc sparkedge.inference.NAME` adds examples and the fields of nested
+results.
 
 A variable of type `raw` takes its value or that value as text, as INI inventories, surveys and `-e` give it.
 
@@ -27,11 +31,17 @@ The collection has further plugins, which are steps of its roles. They change wi
 def render() -> str:
     modules, filters = specs.public_plugins("modules"), specs.public_plugins("filter")
     index = [
+        "- [The command](#the-command)",
         _index("Roles", "role", specs.ROLES),
         _index("Modules", "module", [path.stem for path in modules]),
         _index("Filters", "filter", [path.stem for path in filters]),
     ]
-    blocks = [_HEAD, "\n".join(index)]
+    blocks = [
+        _HEAD,
+        "\n".join(index),
+        "## The command",
+        _table(("Command", "Option", "Does"), _commands(get_command(app))),
+    ]
     for role in specs.ROLES:
         blocks += _role(role)
     for kind, paths in (("Module", modules), ("Filter", filters)):
@@ -42,6 +52,15 @@ def render() -> str:
 
 def _index(title: str, kind: str, names: Iterable[str]) -> str:
     return f"- {title}: " + ", ".join(f"[{name}](#{kind}-{name})" for name in names)
+
+
+def _commands(command: Any, name: str = "sparkedge") -> Iterator[tuple[str, ...]]:
+    yield f"`{name}`", "", _text(command.help)
+    for option in command.params:
+        is_argument = option.param_type_name == "argument"
+        yield "", f"`{option.name.upper() if is_argument else ', '.join(option.opts)}`", option.help or ""
+    for word, child in getattr(command, "commands", {}).items():
+        yield from _commands(child, f"{name} {word}")
 
 
 def _role(role: str) -> list[str]:

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from ..module_utils._shared.model.wire import Wire
-from ..module_utils._shared.module import POLL_SECONDS
 from ..plugin_utils._action import Action
+from ..plugin_utils._output import poll_seconds
 
 DETACHED = ("hf_snapshot", "vllm_image")
 
@@ -13,5 +13,5 @@ DETACHED = ("hf_snapshot", "vllm_image")
 class ActionModule(Action):
     def work(self) -> Wire:
         module = self._task.action.rpartition(".")[2]
-        wait = {"wait": POLL_SECONDS} if module in DETACHED else {}
+        wait = {"wait": poll_seconds()} if module in DETACHED else {}
         return self.call(module, lambda rejoin: {**wait, **self._task.args, **rejoin})

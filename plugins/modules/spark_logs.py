@@ -11,6 +11,7 @@ author:
   - sparkedge.inference maintainers (@sparkedge)
 description:
   - Finds each model's engine on either of its ports, and masks the key. Of an engine that died it gives the cause.
+  - Leaves out the collection's own requests for health, metrics and token counts.
 extends_documentation_fragment:
   - sparkedge.inference.attributes
 attributes:
@@ -26,6 +27,11 @@ options:
     description: How many of the last lines to read.
     type: raw
     default: 100
+  failed:
+    description: Read the log of the model's last engine that failed, which is kept when its container goes.
+    type: bool
+    default: false
+    version_added: 0.3.0
 """
 
 EXAMPLES = r"""
@@ -43,6 +49,14 @@ report:
   description: All of them, under their models' names.
   returned: success
   type: str
+names:
+  description: Every name and alias that this Spark knows.
+  returned: success
+  type: list
+until:
+  description: The time of the reading, in seconds since 1970.
+  returned: success
+  type: float
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -52,7 +66,11 @@ from ..module_utils._spark.deploy.logs import read_logs
 
 
 def main() -> None:
-    options = {"model": {"type": "str"}, "lines": {"type": "raw", "default": 100}}
+    options = {
+        "model": {"type": "str"},
+        "lines": {"type": "raw", "default": 100},
+        "failed": {"type": "bool", "default": False},
+    }
     module = AnsibleModule(argument_spec=options, supports_check_mode=True)
     finish(module, lambda: read_logs(**module.params))
 

@@ -54,6 +54,7 @@ if TYPE_CHECKING:
         cleanup,
         guard,
         lock,
+        logs,
         pausing,
         preflight,
         proof,

@@ -1,4 +1,4 @@
-"""The controller's half of a task: it polls long work, prints what changed, and shows a failure once."""
+"""The controller's half of a task: it polls long work, and prints what changed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils._shared.model.wire import Wire
 from ..module_utils._shared.run_lock import VARIABLE
-from ._output import Result, said_once, show
+from ._output import Result, show, show_progress
 from ._runs import this_run
 
 
@@ -29,8 +29,8 @@ class Action(ActionBase):  # type: ignore[misc]
         except ModuleFailed as failure:
             result = failure.result
         for line in (*result.get("outlook", ()), *(() if self._task.check_mode else result.get("changes", ()))):
-            self.say(line)
-        return said_once(result, self._task)
+            show(self.of_this_host(line))
+        return {key: value for key, value in result.items() if value or key != "warnings"}
 
     def work(self) -> Wire:
         raise NotImplementedError
@@ -48,8 +48,8 @@ class Action(ActionBase):  # type: ignore[misc]
                 raise ModuleFailed(result)
             if result.get("finished", True) or "wait" in self._task.args:
                 return result
-            self.say(result["progress"])
+            show_progress(self.of_this_host(result["progress"]))
             rejoin.update(result.get("rejoin", {}))
 
-    def say(self, line: str) -> None:
-        show(f"[{self.variables.get('inventory_hostname')}] {line}")
+    def of_this_host(self, line: str) -> str:
+        return f"[{self.variables.get('inventory_hostname')}] {line}"

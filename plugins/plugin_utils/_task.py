@@ -9,6 +9,7 @@ from typing import Any
 
 from ..module_utils._shared.coerce import as_bool
 from ..module_utils._shared.model.wire import Wire
+from ._output import poll_seconds
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Task:
         return [result for result in (self[name] or {}).get("results", ()) if not result.get("skipped")]
 
     def on_spark(self, name: str, /, **arguments: object) -> Wire:
-        return self.call("spark_step", lambda more: _step(name, {**arguments, **more}))
+        return self.call("spark_step", lambda more: _step(name, {"wait": poll_seconds(), **arguments, **more}))
 
     def on_edge(self, name: str, /, **arguments: object) -> Wire:
         return self.call("edge_step", lambda _: _step(name, arguments))

@@ -49,7 +49,7 @@ def api(configure):
 
 
 def test_a_second_run_changes_nothing(api, configure):
-    assert "changed=0" in configure(api)
+    assert "Nothing changed" in configure(api)
 
 
 def test_each_job_has_its_playbook_inventory_and_credentials(api, project):

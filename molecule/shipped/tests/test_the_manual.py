@@ -9,7 +9,8 @@ from tools import manual
 
 KEY = "sk-FromTheManual0123456789abcdef"
 PLAYS = {example.page.parent.name: example for example in manual.examples("yaml") if "hosts:" in example.text}
-# The commands for an installed collection are in test_shipped.py, and the one for AWX in tests/packaging.
+# The commands for an installed collection are in test_shipped.py, the one for AWX in tests/packaging, and
+# those of `sparkedge` in the scenario gb10.
 COMMANDS = dict.fromkeys(
     shlex.join(words[1:])
     for example in manual.examples(*manual.SHELLS)
@@ -18,7 +19,7 @@ COMMANDS = dict.fromkeys(
 )
 SHOWN = {
     "site.yml": "/v1/chat/completions",
-    "playbooks/plan.yml": "qwen3",
+    "playbooks/team.yml": "sparkedge-handover-default.txt",
     "playbooks/clients.yml": "Codex CLI with qwen36",
 }
 
@@ -64,25 +65,11 @@ def test_each_role_stands_alone(tear_down, play, client, groups, tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_command_runs(command, deployed, play, spark, client, groups, mark, tmp_path):
-    playbook, *arguments = shlex.split(command.replace("spark1", groups["spark"][0]))
-    if playbook == "playbooks/rollback.yml":
-        play("site.yml", "--limit=spark", spark_vllm_models=models(mark))
-    if playbook == "playbooks/bench.yml":
-        # The stand-in has no `vllm bench`. The default scenario runs the real one.
-        arguments.append("--check")
-    variables = {"edge_nginx_handover_dir": str(tmp_path), "edge_nginx_usage_file": str(tmp_path / "usage.csv")}
-    if playbook == "playbooks/keys.yml":
-        variables["edge_nginx_clients"] = [{"name": "alice", "key": KEY}, {"name": "bob"}]
-    variables["edge_nginx_backup_file"] = str(tmp_path / "backup.json")
-    if playbook == "playbooks/restore.yml":
-        play("playbooks/backup.yml", **variables)
+def test_a_command_runs(command, deployed, play, spark, client, tmp_path):
+    playbook, *arguments = shlex.split(command)
 
-    run = play(playbook, *arguments, spark_vllm_models=models(), **variables)
+    run = play(playbook, *arguments, spark_vllm_models=models(), edge_nginx_handover_dir=str(tmp_path))
 
-    if playbook == "playbooks/pause.yml":
-        assert client.chat("qwen36", key=KEY).json()["error"]["code"] == "model_paused"
-        play("playbooks/resume.yml")
-    assert "--check" in arguments or SHOWN.get(playbook, "") in run.text
+    assert SHOWN.get(playbook, "") in run.text
     assert running_mark(spark) == "first"
     assert client.chat("qwen36", key=KEY).status == 200

@@ -19,11 +19,12 @@ from .._shared.process import attempt
 from .._shared.program import build_program
 from .._shared.systemd import is_enabled, is_running, set_enabled, systemctl
 from . import upkeep
+from .clients import cards
 from .identity import ledger
 from .identity.identity import served_engine_keys
 from .identity.inheritance import Inheritance, Peers, inherit
 from .packages import missing_packages, refuse_old_nginx
-from .site import probe, timers
+from .site import page, probe, timers
 from .site.certificates import check_supplied, is_usable, place_supplied
 from .site.clients import parse_clients
 from .site.layout import KEYS_NAME, OPTIONS_NAME, Layout, Memory, Record, sound_document
@@ -198,7 +199,8 @@ class _Run:
     def _set_up_services(self) -> None:
         layout, settings = self.layout, self.settings
         tends_certificate = settings.tls_mode == LOCAL or (bool(settings.metrics_dir) and settings.tls_mode != PROXY)
-        program = build_program(upkeep).decode(errors="surrogateescape") if tends_certificate or settings.usage else ""
+        tends_usage = settings.usage or settings.page
+        program = build_program(upkeep).decode(errors="surrogateescape") if tends_certificate or tends_usage else ""
         with self._on_the_side():  # for keys alone too, as an earlier release's program cannot read today's records
             self._put({layout.upkeep: File(program) if program else None})
         if settings.keys_only:
@@ -211,7 +213,10 @@ class _Run:
             systemctl("start", ROTATION)
         python = [_python(), "-I", str(layout.upkeep)]
         self._schedule(timers.CERTIFICATE, [*python, "certificate", str(layout.root)] if tends_certificate else [])
-        self._schedule(timers.USAGE, [*python, "usage", str(layout.root)] if settings.usage else [])
+        self._schedule(timers.USAGE, [*python, "usage", str(layout.root)] if tends_usage else [])
+        self._put(
+            {layout.page / name: File(settings.page_files[name]) if settings.page else None for name in page.FILES}
+        )
         self._put(dict.fromkeys(upkeep.metric_files(self.earlier) - upkeep.metric_files(settings)))
 
     def _keep_records(self) -> None:
@@ -231,6 +236,11 @@ class _Run:
             self._keep_records()
         if settings.usage and settings.phase != EXPAND:
             self.warnings += usage.collect(self.layout, record)
+        if settings.phase != EXPAND:
+            with self._on_the_side():
+                cards.sweep(self.layout, settings.all_clients if settings.page else ())
+                if settings.page and record.serves_api:
+                    cards.publish(self.layout, record)
         if settings.keys_only:
             return
         self.warnings += certificate_problems(self.layout, record)
@@ -426,11 +436,12 @@ def _summary(layout: Layout, settings: Settings, first_key: str) -> dict[str, An
     notes, trust = [], ""
     if settings.tls_mode == LOCAL:
         trust = f"--cacert {layout.authority} "
-        notes = authority.trust_notes(layout, settings.domain)
+        notes = [f"Trust:  each client needs {layout.authority}. Its sheet and `sparkedge env` have the lines."]
     elif settings.tls_mode == PROXY:
         notes = [f"Point your proxy at {origin('http', settings.listen_addresses[0], settings.http_port)} on the edge."]
     return {
         "url": f"{url}/v1",
+        "page": f"{url}/" if settings.page else None,
         "models": list(dict.fromkeys(name for one in settings.backends for name in one.models)),
         "key_location": key_location,
         "curl": f'curl {trust}{shlex.quote(url + route)} -H "Authorization: Bearer $OPENAI_API_KEY" '

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from .._shared.model.wire import Wire
 from .clients import handover
+from .clients.cards import cards
 from .clients.survey import read_edge, survey
 from .converge import converge
 from .identity.identity import Identity
@@ -40,6 +41,10 @@ def identity() -> Wire:
 
 def sheets(names: Sequence[str]) -> Wire:
     return {"sheets": handover.sheets(Layout(), names)}
+
+
+def team() -> Wire:
+    return {"cards": {client.name: card for client, card in cards(Layout(), Record.live(Layout())).items()}}
 
 
 def try_clients(values: Wire, mask: Mask) -> Wire:

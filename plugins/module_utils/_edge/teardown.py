@@ -45,7 +45,8 @@ def teardown(layout: Layout, remove_certificates: bool, check_mode: bool, remove
         files = {path: file for path, file in files.items() if read(path) != file}
         keeps_authority = layout.authority.exists() and not remove_certificates
         keeps_state = keeps or keeps_keys or keeps_authority or layout.usage.exists()
-        folders = [layout.generations, *([layout.webroot, layout.spent_keys] if keeps_state else [layout.state])]
+        remade = [layout.webroot, layout.spent_keys, layout.page, layout.cards]
+        folders = [layout.generations, *(remade if keeps_state else [layout.state])]
         folders = [path for path in folders if path.exists()]
         timers = [timer for timer in TIMERS if timer.differs(layout, [])]
         ours = strays(layout, tree)

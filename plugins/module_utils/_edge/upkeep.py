@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from .._shared.errors import SparkedgeError
 from .._shared.metrics import gauge
-from .._usage.totals import TOKEN_KINDS
+from .._usage.totals import TOKEN_KINDS, today
+from .clients import cards
 from .reader.tree import load
 from .site import probe
 from .site.certificates import describe
@@ -62,11 +64,15 @@ def write_expiry(layout: Layout, record: Record, options: Options) -> None:
 
 def tend_usage(layout: Layout) -> None:
     record = Record.live(layout)
-    if not (record and record.options and record.options.usage):
+    if not (record and record.options):
         return
-    usage.collect(layout, record)
-    if record.options.metrics_dir:
-        rows = [({"client": row.client, "model": row.model}, row) for row in usage.rows_of_today(layout)]
+    if record.options.usage:
+        usage.collect(layout, record)
+    if record.options.page and record.serves_api:
+        with suppress(OSError):  # The status names a full disk.
+            cards.publish(layout, record)
+    if record.options.usage and record.options.metrics_dir:
+        rows = [({"client": row.client, "model": row.model}, row) for row in usage.rows_since(layout, today())]
         requests = [(labels, row.requests) for labels, row in rows]
         tokens = [
             ({**labels, "kind": kind}, getattr(row, f"{kind}_tokens")) for labels, row in rows for kind in TOKEN_KINDS

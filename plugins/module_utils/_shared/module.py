@@ -24,7 +24,11 @@ def finish_step(module: Any, work: Callable[..., Mapping[str, Any]]) -> None:
     arguments = json.loads(module.params.pop("arguments"))
     module.no_log_values.clear()
     module.no_log_values.update(filter(None, (str(arguments.get(name) or "").strip() for name in SECRET_ARGUMENTS)))
-    offers = {"check_mode": module.check_mode, "wait": POLL_SECONDS, "mask": module.no_log_values.update}
+    offers = {
+        "check_mode": module.check_mode,
+        "wait": arguments.pop("wait", POLL_SECONDS),
+        "mask": module.no_log_values.update,
+    }
     wanted = {name: offers[name] for name in offers.keys() & inspect.signature(work).parameters}
     finish(module, lambda: work(**wanted, **arguments))
 

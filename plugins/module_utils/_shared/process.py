@@ -13,16 +13,20 @@ TIMED_OUT = 124
 
 
 def attempt(
-    *argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeout: float = 60
+    *argv: str, stdin: str = "", env: Mapping[str, str] | None = None, timeout: float = 60, merges: bool = False
 ) -> subprocess.CompletedProcess[str]:
-    """Run a program. A missing or stuck one gives the shell's usual exit status, not an exception."""
+    """Run a program. A missing or stuck one gives the shell's usual exit status, not an exception.
+
+    With `merges`, both outputs are in `stdout`, in their order.
+    """
     try:
         return subprocess.run(
             argv,
             input=stdin,
             env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
             timeout=timeout,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merges else subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
             check=False,

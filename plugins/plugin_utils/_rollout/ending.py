@@ -31,6 +31,7 @@ class Ending:
 
 def through_an_edge(summary: Wire) -> list[str]:
     lines = [f"URL:    {summary['url']}", f"Models: {', '.join(summary['models'])}"]
+    lines += [f"Page:   {summary['page']}"] if summary.get("page") else []
     return [*lines, f"Key:    {summary['key_location']}", f"Try it: {summary['curl']}", *summary["notes"]]
 
 

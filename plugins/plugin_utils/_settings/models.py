@@ -245,7 +245,10 @@ def _reject_unknown_keys(entry: Mapping[str, Any], where: str) -> None:
 def _find_profile(typed: object, where: str, profiles: Mapping[str, Any]) -> str:
     name = re.sub(r"\.ya?ml$", "", as_text(typed, f"{where}.profile").lower())
     if name not in profiles:
-        advice = suggest(name.rpartition("/")[2], profiles) or f" The profiles are: {', '.join(sorted(profiles))}."
+        word = name.rpartition("/")[2]
+        matching = [one for one in sorted(profiles) if word in one]
+        advice = suggest(word, profiles) if len(matching) < 2 else f" These match: {', '.join(matching)}."
+        advice = advice or f" The profiles are: {', '.join(sorted(profiles))}."
         raise SparkedgeError(f"{where} names the profile '{name}', which does not exist.{advice}")
     return name
 

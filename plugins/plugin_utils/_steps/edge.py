@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...module_utils._edge.identity.backup import read_backup
+from ...module_utils._edge.site import page
 from ...module_utils._edge.site.variables import SETTINGS as SITE_SETTINGS
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.wire import Wire
@@ -86,6 +87,7 @@ def _site(
 def _values(task: Task, run: Run, keys_only: bool) -> Wire:
     values = {name: task[f"edge_nginx_{name}"] for name in SITE_SETTINGS}
     values.update(router=(ROLES / "edge_nginx/files/router.js").read_text(), is_rollback=run.is_rollback)
+    values["page_files"] = {name: (ROLES / "edge_nginx/files/page" / name).read_text("utf-8") for name in page.FILES}
     if run.uses_groups:
         values.update(
             disabled_models=_disabled_models(task, run), makes_first_key=not keys_only and _is_first(task, run)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ...module_utils._shared.model.wire import Wire
-from ...module_utils._shared.module import POLL_SECONDS
 from ...module_utils._spark.weights.share import PORT
+from .._output import poll_seconds
 from .._run import PLAN
 from .._runs import token_for
 from .._task import Task
@@ -31,7 +31,7 @@ def pull(task: Task) -> Wire:
         update=model["update_image"],
         vllm_args=model["engine_args"],
         gpu=task.flag("spark_vllm_gpu"),
-        wait=POLL_SECONDS,
+        wait=poll_seconds(),
     )
 
 
@@ -59,7 +59,7 @@ def _snapshot(task: Task, cache_dir: str, **source: object) -> Wire:
     item, verify = task["item"], task.flag("spark_vllm_verify_weights")
     what = {"revision": item["commit"], **{name: item[name] for name in ("repo", "kind", "quant", "include")}}
     return task.module(
-        "hf_snapshot", **what, **source, cache_dir=cache_dir, verify=verify, python=PYTHON, wait=POLL_SECONDS
+        "hf_snapshot", **what, **source, cache_dir=cache_dir, verify=verify, python=PYTHON, wait=poll_seconds()
     )
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible.utils.display import Display
 
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.fleet import Deployment
 from ...module_utils._shared.model.wire import Wire
+from .._output import warn
 from .._run import Run
 from .._settings.profiles import read_entries
 from .._settings.variables import check_groups, options_of, unknown_variables
@@ -54,4 +54,4 @@ def entries(task: Task) -> list[Wire]:
 
 def warn_of_unknown_variables(task: Task) -> None:
     for warning in unknown_variables(task.names):
-        Display().warning(warning)
+        warn(warning)

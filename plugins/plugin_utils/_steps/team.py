@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ...module_utils._edge.clients.handover import terms
 from ...module_utils._edge.identity.backup import as_backup, read_backup
 from ...module_utils._edge.identity.identity import Identity
 from ...module_utils._edge.usage.usage import present
+from ...module_utils._shared.budget.report import table
 from ...module_utils._shared.coerce import as_list, as_text
 from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.wire import Wire
@@ -36,18 +38,35 @@ def write_sheets(task: Task) -> Wire:
     names = [
         as_text(name, "edge_nginx_handover") for name in as_list(task["edge_nginx_handover"], "edge_nginx_handover")
     ]
-    for name, sheet in task.on_edge("sheets", names=names)["sheets"].items():
-        save(place(f"{task['edge_nginx_handover_dir']}/sparkedge-handover-{name}.txt"), sheet)
-    return {}
+    sheets = task.on_edge("sheets", names=names)["sheets"]
+    paths = {name: place(f"{task['edge_nginx_handover_dir']}/sparkedge-handover-{name}.txt") for name in sheets}
+    for name, sheet in sheets.items():
+        save(paths[name], sheet)
+    return {"paths": {name: str(path) for name, path in paths.items()}}
 
 
 def tell_of_sheets(task: Task) -> Wire:
     """The task before has no_log, which would hide a mistake too."""
     if error := task[RESULT].get("msg"):
         raise SparkedgeError(error)
-    folder = task["edge_nginx_handover_dir"]
-    show(f"The sheets are {folder}/sparkedge-handover-*.txt. Each holds a key, so send it privately.")
-    return {}
+    for name, path in task[RESULT]["paths"].items():
+        show(f"The sheet for {name} is {path}. It holds the key, so send it privately.")
+    return stats(sparkedge_sheets=task[RESULT]["paths"])
+
+
+def read_cards(task: Task) -> Wire:
+    return task.on_edge("team")
+
+
+def list_clients(task: Task) -> Wire:
+    """From the first edge that answers. The status says whether they agree."""
+    answers = task.results(RESULT)
+    if not (edge := next((host for host, answer in answers.items() if "cards" in answer), None)):
+        raise SparkedgeError("No edge answers, so the clients cannot be listed.")
+    cards = answers[edge]["cards"]
+    rows = [{"Client": name, **terms(card)} for name, card in cards.items()]
+    show(table(list(rows[0]), [list(row.values()) for row in rows], words=len(rows[0])))
+    return {"edge": edge, **stats(sparkedge_team=cards)}
 
 
 def try_clients(task: Task) -> Wire:
@@ -68,12 +87,12 @@ def report_usage(task: Task) -> Wire:
     if not counted:
         raise SparkedgeError(min(answers.values(), key=lambda answer: "unreachable" in answer)["msg"])
     usage, name = present(list(counted.values())), task.text("edge_nginx_usage_file")
-    table, page = from_here(name), from_here(f"{name.removesuffix('.csv')}.html")
+    sheet, page = from_here(name), from_here(f"{name.removesuffix('.csv')}.html")
     if not task.is_dry:
-        publish(table, usage["csv"], "edge_nginx_usage_file")
+        publish(sheet, usage["csv"], "edge_nginx_usage_file")
         publish(page, usage["page"], "edge_nginx_usage_file")
     left_out = [f"{host} gave no counts, so any that it alone has are left out." for host in answers.keys() - counted]
-    show("\n".join([usage["table"], "", *left_out, f"By day: {table}", f"Chart:  {page}"]))
+    show("\n".join([usage["table"], "", *left_out, f"By day: {sheet}", f"Chart:  {page}"]))
     return {"changed": True, **stats(sparkedge_usage=usage["rows"])}
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
+from ...module_utils._shared.errors import SparkedgeError
 from ...module_utils._shared.model.wire import Wire
 from .._output import show, stats
-from .._run import FOUND, Run
+from .._run import FOUND, RESULT, Run
 from .._settings.variables import unit_files
 from .._task import Task
 
@@ -24,10 +27,28 @@ def settle(task: Task) -> Wire:
     return task.on_spark("deploy.pausing.settle", model=_chosen_model(task), expected_gib=expected_gib)
 
 
+def read_logs(task: Task) -> Wire:
+    model, lines = task["spark_vllm_logs_model"], task["spark_vllm_logs_lines"]
+    return task.module("spark_logs", model=model, lines=lines, failed=task.flag("spark_vllm_logs_failed"))
+
+
 def show_logs(task: Task) -> Wire:
-    logs = task.module("spark_logs", model=task["spark_vllm_logs_model"], lines=task["spark_vllm_logs_lines"])
-    show(f"{task.host}\n{logs['report']}")
+    model, found = task.text("spark_vllm_logs_model"), task.results(RESULT)
+    names = list(dict.fromkeys(name for one in found.values() for name in one["names"]))
+    if model and model not in names:
+        raise SparkedgeError(f"No model '{model}' is deployed. The names are: {', '.join(names) or 'none'}.")
+    if task[RESULT]["logs"] or not model:
+        show(f"{task.host}\n{task[RESULT]['report']}")
     return {}
+
+
+def follow_logs(task: Task) -> NoReturn:
+    model, news = task.text("spark_vllm_logs_model"), task[RESULT]
+    source = f"[{task.host}] " if len(task["ansible_play_hosts"]) > 1 else ""
+    while True:
+        news = task.on_spark("deploy.logs.follow", model=model, since=news["until"])
+        if news["lines"]:
+            show("\n".join(source + line for line in news["lines"]))
 
 
 def prune(task: Task) -> Wire:

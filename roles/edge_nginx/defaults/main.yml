@@ -69,6 +69,8 @@ edge_nginx_replica_affinity: false
 
 # Collect each client's token counts from the engines.
 edge_nginx_usage: true
+# The team's page at /. It shows nothing without a key.
+edge_nginx_page: true
 # The folder of node_exporter's textfile collector, for the certificate's expiry and the day's tokens.
 edge_nginx_metrics_dir: ""
 

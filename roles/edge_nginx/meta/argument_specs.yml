@@ -154,6 +154,10 @@ argument_specs:
         description: Collect each client's token counts from the engines.
         type: bool
         default: true
+      edge_nginx_page:
+        description: Serve the team's page at C(/), and each key's own models, limits and usage at C(/sparkedge/me).
+        type: bool
+        default: true
       edge_nginx_metrics_dir:
         description: The folder of node_exporter's textfile collector. Empty turns the edge's metrics off.
         type: str
@@ -180,13 +184,19 @@ argument_specs:
     options:
       edge_nginx_clients: *clients
       edge_nginx_hosts: *hosts
-      edge_nginx_handover:
+      edge_nginx_handover: &handover
         description: A list of the clients to write a hand-over sheet for.
         type: raw
         default: []
-      edge_nginx_handover_dir:
+      edge_nginx_handover_dir: &handover_dir
         description: The folder on the controller that the sheets go to. By default, C(sparkedge-private) in the current one.
         type: str
+  team:
+    short_description: List the clients as the edge serves them now
+    description: Changes nothing on the edge, and writes hand-over sheets on request.
+    options:
+      edge_nginx_handover: *handover
+      edge_nginx_handover_dir: *handover_dir
   backup:
     short_description: Save the keys, the revocations, the edge's own authority and the token counts
     description: Writes one file on the controller, with mode 0600, for all hosts of the play.

@@ -19,17 +19,6 @@
   sparkedge.inference.step:
     name: team.tell_of_keys
 
-- name: Write hand-over sheets  # noqa: run-once[task]
-  when: edge_nginx_handover not in ([], '', none) and not ansible_check_mode
-  run_once: true
-  block:
-    - name: Write the sheets on the controller
-      sparkedge.inference.step:
-        name: team.write_sheets
-      register: __sparkedge_result
-      failed_when: false
-      no_log: true
-
-    - name: Say where they are
-      sparkedge.inference.step:
-        name: team.tell_of_sheets
+- name: Write hand-over sheets on request
+  ansible.builtin.import_tasks: sheets.yml
+  when: inventory_hostname == ansible_play_hosts | first

@@ -57,6 +57,8 @@ spark_vllm_pause_model: ""  # for resume.yml too; by default, all
 spark_vllm_pause_message: ""  # what clients are told
 spark_vllm_logs_model: ""  # by default, all
 spark_vllm_logs_lines: 100
+spark_vllm_logs_follow: false
+spark_vllm_logs_failed: false
 spark_vllm_remove_weights: false
 spark_vllm_plan_memory_gib: ""  # plan for an idle host of this size, and contact none
 spark_vllm_plan_profiles: false

@@ -225,6 +225,14 @@ argument_specs:
         description: How many of the last lines to show.
         type: raw
         default: 100
+      spark_vllm_logs_follow:
+        description: Go on showing new lines, until Ctrl-C.
+        type: bool
+        default: false
+      spark_vllm_logs_failed:
+        description: Show the log of the model's last engine that failed.
+        type: bool
+        default: false
 
   prune:
     short_description: Remove unused weights, images and caches

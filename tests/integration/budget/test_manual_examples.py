@@ -28,6 +28,6 @@ def test_a_list_of_models_fits_a_spark(models, tmp_path):
 
 
 def test_the_printed_plan_is_the_real_one():
-    (example,) = (each for each in manual.examples("console") if each.script == "ansible-playbook playbooks/plan.yml")
+    (example,) = (each for each in manual.examples("console") if each.script == "sparkedge plan --memory 121.7")
     printed = {line.strip() for line in play()[1].splitlines()}
     assert {line.strip() for line in example.text.splitlines()[1:]} <= printed

@@ -58,7 +58,7 @@ def test_a_fresh_clone_plans_its_example_inventory():
     assert "Verdict: fits" in output
     assert "no host was asked" in output
     assert "[WWWW" in output
-    assert "changed=0" in output
+    assert "Nothing changed" in output
     assert "sparkedge_plan" in output
 
 

@@ -25,6 +25,7 @@ DOMAIN = "api.edge.test"
 ENGINE_KEY = "sk-engine-0123456789abcdef"
 CHAT = "/v1/chat/completions"
 ROUTER = (Path(__file__).parents[3] / "roles/edge_nginx/files/router.js").read_text()
+PAGE = {path.name: path.read_text() for path in Path(__file__).parents[3].glob("roles/edge_nginx/files/page/*")}
 
 
 def make_certificate(folder, *names, days=30):

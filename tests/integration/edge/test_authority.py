@@ -133,12 +133,10 @@ def test_one_of_the_last_release_goes_on_by_name_after_a_new_lease(upgraded):
     assert trusts(upgraded, trusted, "spark.local", "127.0.0.2")
 
 
-@pytest.mark.parametrize("source", ["sheet", "summary"])
-def test_the_printed_trust_keeps_the_public_authorities_and_holds_in_any_folder(lan, tmp_path_factory, source):
-    notes = lan.converge()["summary"]["notes"]
+def test_the_printed_trust_keeps_the_public_authorities_and_holds_in_any_folder(lan, tmp_path_factory):
+    lan.converge()
     home = tmp_path_factory.mktemp("a home")
-    (home / "ca.pem").write_text(lan.layout.authority.read_text())
-    lines = agents.set_up(sheet_of(lan), "OpenAI SDK") if source == "sheet" else "\n".join(notes[1:])
+    lines = agents.set_up(sheet_of(lan), "OpenAI SDK")
     script = f"""{lines}\n{lines}\ncd /
         curl -fsS https://localhost:{lan.https}/health >/dev/null
         /usr/bin/python3 -c 'import ssl; print(len(ssl.create_default_context().get_ca_certs()))'

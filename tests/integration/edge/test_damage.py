@@ -16,6 +16,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, Row, Tally, today
 from lab.system import free_port
 from tests.damage import DAMAGES, EDGE, ELSEWHERE, REMADE, RESTORED, SET_ASIDE
+from tests.integration.edge.rig import PAGE
 from tests.integration.edge.test_identity import keys_of
 
 CLIENTS = [{"name": "default"}, {"name": "spent", "tokens_per_day": 1}, {"name": "narrow", "models": ["other"]}]
@@ -54,7 +55,7 @@ def edge(host):
     host.engine.answer = answer
     backends = [*host.values["backends"], {"name": "other", "servers": [host.engine.address]}]
     host.values.update(backends=backends, clients=CLIENTS, makes_first_key=True, usage=True)
-    host.values.update(http_directives="# ours", server_directives="# ours")
+    host.values.update(http_directives="# ours", server_directives="# ours", page_files=PAGE)
     return host
 
 

@@ -21,7 +21,7 @@ def test_progress_is_reported_the_token_stays_hidden_and_a_later_run_rejoins(wor
     """ansible/awx#13161, ansible/ansible#69961"""
     monkeypatch.setenv("HF_XET_HIGH_PERFORMANCE", "1")
     world.start_slowly(token="hf_canary")
-    progress = re.compile(r"acme/tiny: downloaded [\d.]+ .iB of 3\.0 MiB, [\d.]+ .iB/s, \d+ (s|min) left")
+    progress = re.compile(r"acme/tiny: downloaded \d+%, [\d.]+ .iB of 3\.0 MiB, [\d.]+ .iB/s, \d+ (s|min) left")
     wait_for(lambda: progress.fullmatch(world.ensure(wait=0)["progress"]))
 
     processes = world.processes()

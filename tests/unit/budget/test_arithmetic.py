@@ -160,3 +160,9 @@ def test_auto_shortens_the_context_until_it_fits():
     result = plan(varied(LLAMA, {"max_model_len": "auto", "gpu_memory_utilization": 0.2}))
     assert result["verdict"] == "fits"
     assert 1 <= result["models"][0]["max_concurrency"] < 1.05
+
+
+@pytest.mark.parametrize("model", [LLAMA, QWEN, GPT_OSS], ids=["Llama", "Qwen", "gpt-oss"])
+def test_a_count_may_be_written_with_a_decimal_point(model):
+    counts = {key: float(value) for key, value in configured(model)["model_config"].items() if type(value) is int}
+    assert plan(configured(model, **counts))["report"] == plan(configured(model))["report"]

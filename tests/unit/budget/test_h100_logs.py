@@ -1,4 +1,4 @@
-"""Whole logs of vLLM 0.21.0 on an H100, under the collection's own command lines. docs/evidence.md has their limits."""
+"""Whole logs of vLLM 0.21.0 on an H100, under our own command lines. docs/contributing/evidence.md has their limits."""
 
 import ast
 import re

@@ -43,7 +43,7 @@ def test_each_profile_fits_but_the_one_that_froze_a_spark(name, total):
 def test_each_profile_is_documented(name):
     profile = PROFILES[name]
     assert profile["summary"] and profile["differences"] and profile["sources"].keys() == {"recipe", "geometry"}
-    assert f"`{name}`" in (SHIPPED.resolve().parents[2] / "docs" / "profiles.md").read_text()
+    assert f"`{name}`" in (SHIPPED.resolve().parents[2] / "docs" / "models.md").read_text()
 
 
 # By profile: the tokens in a block, and a block's bytes for each token. The first figure is in its source's log.

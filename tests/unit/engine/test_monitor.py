@@ -13,6 +13,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.s
 
 class Detector:
     is_suspect = is_idle = is_in_use = hung = False
+    metrics = ""
 
     def is_hung(self, *_):
         return self.hung
@@ -100,3 +101,17 @@ def test_an_engine_that_fails_just_before_its_drain_stays_failed(make_release, m
     engine.move_to(meanwhile)
     engine.drain()
     assert find_engine(engine.instance).stage == then
+
+
+def test_the_load_is_the_engine_s_own_and_goes_when_it_falls_silent(host, settings, monkeypatch):
+    watcher = monitor.Monitor()
+    for second, written in ((100, 500), (104, 620)):
+        monkeypatch.setattr(time, "monotonic", lambda second=second: second)
+        figures = {"num_requests_running": 2, "num_requests_waiting": 1, "num_requests_waiting_by_reason": 7}
+        figures["generation_tokens_total"] = written
+        host.metrics = "".join(f'vllm:{name}{{engine="0"}} {value:e}\n' for name, value in figures.items())
+        watcher.step(settings)
+    assert watcher.loads() == {"chat-8000": {"running": 2, "waiting": 1, "tokens_per_second": 30}}
+    host.metrics = ""
+    watcher.step(settings)
+    assert watcher.loads() == {}

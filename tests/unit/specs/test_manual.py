@@ -2,13 +2,16 @@
 
 import re
 import subprocess
+from itertools import takewhile
 
 import pytest
+import typer
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.sparkedge.inference.plugins.filter.resolve_models import FilterModule
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.variables import parse as parse_edge
 from lab.system import CHECKOUT
+from sparkedge_cli.main import app
 from tests.unit.specs.examples import faults, mappings_in
 from tools import specs
 from tools.manual import PAGES, SHELLS, examples, title, tokens
@@ -45,7 +48,7 @@ def test_relative_links_resolve(page):
 def test_the_names_are_real(page):
     text = page.read_text()
     playbooks = {path.stem for path in CHECKOUT.glob("playbooks/*.yml")}
-    plugins = {path.stem for kind in ("modules", "filter") for path in specs.plugins(kind)}
+    plugins = {path.stem for kind in ("modules", "filter", "callback") for path in specs.plugins(kind)}
     targets = set(re.findall(r"^([a-z-]+):", (CHECKOUT / "Makefile").read_text(), re.MULTILINE))
 
     assert set(OUR_NAME.findall(text)) <= {*VARIABLES, *FACTS}
@@ -83,4 +86,14 @@ def test_a_shell_example_parses_and_names_real_files(example):
         for word in words:
             if re.fullmatch(r"site\.yml|(awx|bin|lab|playbooks)/[\w./-]+", word):
                 assert (CHECKOUT / word).exists(), word
+        check_variables(dict(word.split("=", 1) for word in words if re.match(r"\w+=", word)))
+
+
+@pytest.mark.parametrize("example", examples(*SHELLS), ids=str)
+def test_the_command_takes_a_shell_example(example):
+    for words in (words[1:] for words in example.commands if words[0] == "sparkedge"):
+        command, own = typer.main.get_command(app), list(takewhile("--".__ne__, words))
+        while hasattr(command, "commands"):
+            command = command.commands[own.pop(0)]
+        assert command.make_context("sparkedge", own).args == []
         check_variables(dict(word.split("=", 1) for word in words if re.match(r"\w+=", word)))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from shlex import quote
 
+from ..._shared.model.task import GENERATE
+from ..._shared.model.wire import Wire
 from .shapes import ANTHROPIC, CLAUDE_CODE, CODEX, OPENAI, OPENCODE
 
 KEY = "SPARKEDGE_API_KEY"
@@ -28,6 +31,11 @@ def client_settings(url: str, model: str, context: int | None) -> dict[str, list
             "# After its first start, enter the address and the key under Admin Settings, Connections.",
         ],
     }
+
+
+def first_choice(models: Sequence[Wire]) -> Wire:
+    """Of a card's models, the first that can chat."""
+    return max(models, key=lambda model: model["task"] == GENERATE.name, default={})
 
 
 def context_warning(model: str, context: int | None) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 
 from ..._shared.errors import SparkedgeError
@@ -10,8 +9,8 @@ from ..._shared.model.task import TASKS
 from ..._shared.model.wire import Wire
 from ..site.layout import Layout, Record
 from ..site.network import resolve
-from ..site.probe import Site, engines, is_on_the_wire
-from ..site.settings import LOCAL, Backend, Settings
+from ..site.probe import Site, context_of, is_on_the_wire
+from ..site.settings import LOCAL, Settings
 from ..site.variables import parse
 from ..tls.authority import for_clients
 from ..tls.trust import trust_settings
@@ -57,13 +56,3 @@ def survey(layout: Layout, record: Record, settings: Settings) -> Wire:
     if dead := [trial.model for trial in trials if not trial.was_answered]:
         raise SparkedgeError(f"No request to {', '.join(dead)} was answered.\n{result['report']}", models=models)
     return result
-
-
-def context_of(record: Record, backend: Backend) -> int | None:
-    """As the edge was told, or else from an engine: an edge that routes between models answers /v1/models itself."""
-    if backend.max_model_len:
-        return backend.max_model_len
-    for _, engine in engines(record, [each for each in record.backends if each.name == backend.name]):
-        with suppress(SparkedgeError, LookupError, TypeError):
-            return int(engine.expect("/v1/models").json()["data"][0]["max_model_len"])
-    return None

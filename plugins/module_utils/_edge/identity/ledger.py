@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..._shared.files import checksum_of, write_document
+from ..site import page
 from ..site.layout import OPTIONS_NAME, RECORD_NAME, Layout, sound_document
 from ..site.timers import TIMERS
 from ..tls import authority
@@ -16,6 +17,7 @@ def beside_the_site(layout: Layout) -> list[Path]:
     lineage = Lineage(layout, "")
     return [
         *(layout.memory, layout.upkeep, layout.authority, layout.authority_with_key),
+        *(layout.page / name for name in page.FILES),
         *(lineage.hook, lineage.credentials, lineage.authority, *lineage.drop_ins.values()),
         *(layout.units / f"{timer.name}.{kind}" for timer in TIMERS for kind in ("service", "timer")),
     ]

@@ -24,6 +24,9 @@ def key_maps(settings: Settings) -> Iterable[str]:
     bearers = {key.replace("^", "^(?i:bearer) +", 1): name for key, name in keys.items()}
     yield lookup("$http_authorization", "$sparkedge_bearer", bearers)
     yield lookup("$http_x_api_key", "$sparkedge_client", keys, default="$sparkedge_bearer")
+    if settings.page:
+        cards = {exactly(client.name): client.card_name for client in settings.all_clients}
+        yield lookup("$sparkedge_client", "$sparkedge_card", cards)
     if settings.usage:
         header = f"$http_{PROBE_HEADER.lower().replace('-', '_')}"
         yield lookup(header, "$sparkedge_payer", {exactly(settings.probe_token): ""}, default="$sparkedge_client")
@@ -87,12 +90,16 @@ def limit_zones(settings: Settings) -> Iterable[str]:
     yield lookup('"$status $upstream_status / $upstream_bytes_sent"', "$sparkedge_should_retry", {failed: "false"})
 
 
-def admit(settings: Settings, spent_keys: Path, free_upload_mb: int) -> Iterable[str]:
-    """For every location that needs a key."""
+def require_key(settings: Settings) -> Iterable[str]:
     # `if` runs before any of the body is read.
     yield block('if ($sparkedge_client = "")', "return 401;")
     if any(client.expires for client in settings.named_clients):
         yield block("if ($sparkedge_expired)", refuse_with("expired"))
+
+
+def admit(settings: Settings, spent_keys: Path, free_upload_mb: int) -> Iterable[str]:
+    """For every location that leads to an engine."""
+    yield from require_key(settings)
     if any(client.tokens_per_day for client in settings.named_clients):
         advice = "set $sparkedge_retry_after $sparkedge_until_tomorrow;", "set $sparkedge_should_retry false;"
         flag = spent_keys / flag_name("$sparkedge_day", "$sparkedge_payer")

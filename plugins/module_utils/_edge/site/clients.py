@@ -13,6 +13,7 @@ from .settings import PRIORITIES, SHORT_KEY, Backend, Client
 FIELDS = ("name", "key", "models", "requests_per_minute", "max_streams", "tokens_per_day", "priority", "expires")
 # nginx reads a word of at most 4,096 bytes, and an escaped character takes four.
 LONGEST_KEY = 1000
+MULTIPLES = {"k": 10**3, "m": 10**6, "b": 10**9, "g": 10**9}
 
 
 def parse_clients(
@@ -48,7 +49,7 @@ def _client(value: object, where: str, known: Mapping[str, str]) -> Client:
 
     def limit(field: str, most: int) -> int:
         try:
-            return 0 if entry.get(field) in (None, "") else as_int(entry[field], field, 1, most)
+            return 0 if entry.get(field) in (None, "") else as_int(_spelt_out(entry[field]), field, 1, most)
         except SparkedgeError:
             raise SparkedgeError(f"{field} in {where} must be a whole number from 1 to {most}.") from None
 
@@ -76,6 +77,12 @@ def _client(value: object, where: str, known: Mapping[str, str]) -> Client:
         priority=priority,
         expires=0 if entry.get("expires") in (None, "") else _moment(entry["expires"], where),
     )
+
+
+def _spelt_out(value: object) -> object:
+    """500k, 2M and 1.5B, as people write numbers of tokens."""
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmbg])", str(value).strip().lower(), re.ASCII)
+    return round(float(found[1]) * MULTIPLES[found[2]]) if found else value
 
 
 def _models(value: object, where: str, known: Mapping[str, str]) -> tuple[str, ...]:

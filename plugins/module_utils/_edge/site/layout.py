@@ -46,6 +46,8 @@ class Layout:
         self.upkeep = self.state / "upkeep"
         self.usage = self.state / "usage"
         self.spent_keys = self.state / "spent"
+        self.page = self.state / "page"
+        self.cards = self.state / "cards"
         self.units = root / "etc/systemd/system"
         self.letsencrypt = root / "etc/letsencrypt"
 

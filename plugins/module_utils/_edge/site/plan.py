@@ -139,6 +139,7 @@ class Survey:
             place, unshared_sockets=sorted(self.sockets - self.foreign_sockets), longest_name=self.longest_name
         )
         place = replace(place, spent_keys=layout.spent_keys, free_upload_mb=self.free_upload_mb)
+        place = replace(place, page=layout.page, cards=layout.cards)
         address = (settings.listen_addresses or ["0.0.0.0"])[0]
         record = Record(
             generation=folder.name,

@@ -97,6 +97,16 @@ def engines(record: Record, backends: Iterable[Backend]) -> list[tuple[Backend, 
     ]
 
 
+def context_of(record: Record, backend: Backend) -> int | None:
+    """As the edge was told, or else from an engine: an edge that routes between models answers /v1/models itself."""
+    if backend.max_model_len:
+        return backend.max_model_len
+    for _, engine in engines(record, [each for each in record.backends if each.name == backend.name]):
+        with suppress(SparkedgeError, LookupError, TypeError):
+            return int(engine.expect("/v1/models").json()["data"][0]["max_model_len"])
+    return None
+
+
 def prove_generation(record: Record, address: str = "") -> None:
     reply = Site.of(record, address).request(GENERATION_PATH)
     if record.generation not in reply.text:

@@ -14,6 +14,7 @@ from .engines import connection_variables, engine_locations, key_headers, key_va
 from .error_pages import error_pages
 from .layout import MARKER, OPTIONS_NAME
 from .network import authority, bracketed, is_address
+from .page import page_locations
 from .settings import LOCAL, PROXY, Backend, Settings
 from .syntax import block, exactly, lookup, quoted
 
@@ -45,6 +46,8 @@ class Placement:
     pins: Mapping[str, str] = field(default_factory=dict)
     longest_name: int = 46
     spent_keys: Path = Path()
+    page: Path = Path()
+    cards: Path = Path()
     free_upload_mb: int = 2**20
 
 
@@ -233,6 +236,7 @@ def _api(settings: Settings, place: Placement) -> list[str]:
         *engine_headers(settings),
         *_cors(settings),
         f"include {quoted(place.folder / OWN_SERVER)};" if settings.server_directives else "",
+        *(page_locations(settings, place.page, place.cards) if settings.page else ()),
         *_routes(settings, place),
         block(
             "location = /health",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -63,6 +64,10 @@ class Client:
     def from_wire(cls, document: dict[str, Any]) -> Client:
         return cls(**_with_tuples(document))
 
+    @property
+    def card_name(self) -> str:
+        return hashlib.sha256(f"card {self.name} {self.key}".encode()).hexdigest() + ".json"
+
     def may_use(self, backend: Backend) -> bool:
         return not self.models or bool(set(self.models) & set(backend.models))
 
@@ -110,6 +115,7 @@ class Options:
     http_directives: str
     replica_affinity: bool
     usage: bool
+    page: bool
     metrics_dir: str
     allow_public_engines: bool
     disabled_models: tuple[str, ...]  # a key may name them, though nothing serves them
@@ -117,7 +123,7 @@ class Options:
     @classmethod
     def from_wire(cls, document: dict[str, Any]) -> Options:
         clients = list(map(Client.from_wire, document["named_clients"]))
-        later = {"other_engine_keys": (), "disabled_models": (), "allow_public_engines": True}
+        later = {"other_engine_keys": (), "disabled_models": (), "allow_public_engines": True, "page": False}
         return cls(**_with_tuples({**later, **document, "named_clients": clients}))
 
     def to_wire(self) -> dict[str, object]:
@@ -165,6 +171,7 @@ class Options:
 class Settings(Options):
     backends: tuple[Backend, ...]
     router: str = field(repr=False)
+    page_files: Mapping[str, str] = field(default_factory=dict, repr=False)
     tls: Acme | Supplied | None = None
     keeps_backends: bool = False
     keys_only: bool = False

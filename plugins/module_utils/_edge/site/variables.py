@@ -27,7 +27,7 @@ SETTINGS = (
     *("listen_addresses", "http_port", "https_port", "extra_routes", "cors_origins", "max_body_mb", "timeout_seconds"),
     *("certbot_config", "worker_connections", "disable_stale_links", "take_over", "tls", "trusted_proxies"),
     *("server_directives", "http_directives", "replica_affinity", "usage", "metrics_dir", "replace_authority"),
-    *("start_afresh", "allow_public_engines"),
+    *("start_afresh", "allow_public_engines", "page"),
 )
 FROM_THE_RUN = (
     "other_engine_keys",
@@ -97,6 +97,8 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
         http_directives=_text(given, "http_directives"),
         replica_affinity=flag("replica_affinity"),
         usage=flag("usage", True),
+        page=flag("page", True) and "page_files" in given,
+        page_files=given.get("page_files", {}),
         metrics_dir=_matching("(/.*)?", _text(given, "metrics_dir"), "edge_nginx_metrics_dir must be an absolute path"),
         allow_public_engines=flag("allow_public_engines"),
         disabled_models=tuple(sorted(set(given.get("disabled_models", ())))),

@@ -17,7 +17,6 @@ from ..site.layout import Layout
 from ..site.network import is_address, own_names
 from ..site.settings import LOCAL, Settings
 from ..site.transaction import File, read
-from .trust import trust_settings
 
 AUTHORITY_DAYS = 3650
 SERVER_DAYS = 90
@@ -113,13 +112,6 @@ def how_to_replace(layout: Layout) -> str:
         "For a new authority, which every client must then trust anew, run site.yml with "
         f"-e edge_nginx_replace_authority={_own_identifier(layout)}"
     )
-
-
-def trust_notes(layout: Layout, domain: str) -> list[str]:
-    return [
-        f"Clients must trust the edge's own authority. Copy {layout.authority} from the edge to each, then:",
-        *(f"  {line}" for line in trust_settings(domain)),
-    ]
 
 
 def _own_identifier(layout: Layout) -> str:

@@ -8,12 +8,12 @@ _PUBLIC_AUTHORITIES = "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-
 _VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
-def trust_settings(domain: str, authority: str = "") -> list[str]:
-    """Shell lines to trust this certificate, or with none the file ca.pem, beside all that was trusted before."""
+def trust_settings(domain: str, authority: str) -> list[str]:
+    """Shell lines to trust this certificate beside all that was trusted before."""
     saved, bundle = f'"{_FOLDER}/{domain}.crt"', f'"{_FOLDER}/bundle.pem"'
     return [
         f'mkdir -p "{_FOLDER}"',
-        *([f"cat > {saved} <<'END'", *authority.splitlines(), "END"] if authority else [f"cp ca.pem {saved}"]),
+        *(f"cat > {saved} <<'END'", *authority.splitlines(), "END"),
         # Each of the variables but Node's replaces the public authorities, so the bundle has to hold them.
         f'cat "{_FOLDER}"/*.crt $(ls {_PUBLIC_AUTHORITIES} 2>/dev/null | head -n 1) > {bundle}',
         *(f"export {name}={bundle}" for name in _VARIABLES),

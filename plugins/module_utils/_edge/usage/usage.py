@@ -42,8 +42,8 @@ def collect(layout: Layout, record: Record) -> list[str]:
     return warnings + damage + (unsaved or unflagged)
 
 
-def rows_of_today(layout: Layout) -> list[Row]:
-    return _totals(_stored(layout, today(), today())[0], today(), today())
+def rows_since(layout: Layout, first: str) -> list[Row]:
+    return _totals(_stored(layout, first, today())[0], first, today())
 
 
 def problems(layout: Layout, record: Record) -> list[str]:

@@ -33,7 +33,7 @@ class Estimate(NamedTuple):
         return Estimate(likely - below, likely, likely + above)
 
 
-# Resident weights over the checkpoint's size in public GB10 logs, which docs/memory.md names.
+# Resident weights over the checkpoint's size in public GB10 logs, which docs/contributing/forecast.md names.
 _WHOLE_MODEL = Estimate(0.98, 1.005, 1.02)
 _WITHOUT_TOWERS = Estimate(0.955, 0.975, 1.0)
 _PADDED_FOR_MARLIN = Estimate(1.0, 1.085, 1.1)

@@ -109,7 +109,7 @@ class Model:
             flat = dict(source)
             for key in _NESTED:
                 flat.update(as_mapping(flat.pop(key, None), key))
-            config.update({key: value for key, value in flat.items() if value is not None})
+            config.update({key: _whole(value) for key, value in flat.items() if value is not None})
         for name, others in _OTHER_NAMES.items():
             for other in (other for other in others if other in config):
                 config.setdefault(name, config[other])
@@ -196,6 +196,13 @@ class Model:
             original = rope.get("original_max_position_embeddings", length) if kind == "yarn" else length
             length = original * (rope.get("factor") or 1)
         return int(length) if length else None
+
+
+def _whole(value: Any) -> Any:
+    """Some tools write 4 as 4.0."""
+    if isinstance(value, list):
+        return list(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _family(config: Mapping[str, Any]) -> str:

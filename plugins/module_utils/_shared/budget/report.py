@@ -54,11 +54,11 @@ def columns(model: ModelForecast) -> tuple[str, ...]:
     )
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """The first two columns are words and stand left; the others stand right."""
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], words: int = 2) -> str:
+    """The first columns are words and stand left; the others stand right."""
     widths = [max(map(len, column)) for column in zip(header, *rows)]
     lines = [
-        [cell.ljust(width) if index < 2 else cell.rjust(width) for index, (cell, width) in enumerate(zip(row, widths))]
+        [cell.ljust(width) if at < words else cell.rjust(width) for at, (cell, width) in enumerate(zip(row, widths))]
         for row in (header, ["-" * width for width in widths], *rows)
     ]
     return "\n".join("  ".join(line).rstrip() for line in lines)

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import time
+from contextlib import suppress
+
+from ..._shared.errors import DamagedFile
+from ..._shared.files import read_document, write_document
+from ..._shared.model.wire import Wire
+from ..._shared.paths import STATE
 from ..._shared.process import attempt
 from ..guard.incidents import read_incidents
 from ..image.advice import advise, relevant_lines
 from .engine import Engine
 
+FAILURES = STATE / "failures"
+KEPT_LINES = 5000
 STATE_FORMAT = "{{.State.Status}} {{.State.ExitCode}} {{.State.Error}}"
 
 
@@ -19,4 +28,18 @@ def diagnose(engine: Engine, symptom: str) -> str:
     lines = [symptom, *(item.summary for item in read_incidents(engine.since) if item.subject == engine.instance)]
     if status == "exited":
         lines.append(f"The container exited with status {exit_code}.")
-    return "\n".join([*lines, *advise(log or symptom), *(f"  | {line}" for line in relevant_lines(log))])
+    cause = "\n".join([*lines, *advise(log or symptom), *(f"  | {line}" for line in relevant_lines(log))])
+    kept = {"time": time.time(), "cause": cause, "log": refusal or (log and engine.log(KEPT_LINES))}
+    with suppress(OSError):  # The container is about to go, and its log with it.
+        write_document(FAILURES / f"{engine.name}.json", kept, mode=0o600)
+    return cause
+
+
+def last_failure(model: str) -> Wire | None:
+    with suppress(DamagedFile):
+        return read_document(FAILURES / f"{model}.json")
+    return None
+
+
+def failed_models() -> list[str]:
+    return sorted(path.stem for path in FAILURES.glob("*.json"))

@@ -68,9 +68,9 @@ class Engine:
     def endpoint(self, timeout: float) -> Endpoint:
         return Endpoint(f"http://127.0.0.1:{self.port}", self.key, timeout)
 
-    def log(self, lines: int = 400) -> str:
-        result = attempt("docker", "logs", "--tail", str(lines), self.container, timeout=10)
-        return (result.stdout + result.stderr).replace(self.key, "********")
+    def log(self, lines: int = 400, *limits: str) -> str:
+        command = ("docker", "logs", "--tail", str(lines), *limits, self.container)
+        return attempt(*command, timeout=10, merges=True).stdout.replace(self.key, "********")
 
     def saved(self, **changes: Any) -> Engine:
         with locked("records"):

@@ -25,6 +25,7 @@ class HangDetector:
         self._clock = clock
         self._counters: list[str] = []
         self._alive_at = clock()
+        self.metrics = ""  # the last that it gave
         self.is_suspect = False  # its counters stand, and it has left a probe unanswered
         self.is_idle = False  # its counters stood, and it has just answered a probe
         self.is_in_use = False  # its counters have moved, and not for a probe of ours
@@ -33,9 +34,10 @@ class HangDetector:
         # A replica is taken out of service on a suspicion, so that comes long before the verdict.
         is_quiet = self._silence() > min(REPLICA_QUIET_SECONDS if is_replica else hang_seconds, hang_seconds / 3)
         was_probed = self.is_idle
-        self.is_suspect, self.is_idle, self.is_in_use = is_quiet, False, False
+        self.is_suspect, self.is_idle, self.is_in_use, self.metrics = is_quiet, False, False, ""
         with suppress(NoAnswer):
-            counters = self._progress.findall(endpoint.request("/metrics").text)
+            self.metrics = endpoint.request("/metrics").text
+            counters = self._progress.findall(self.metrics)
             self.is_in_use = counters != self._counters and not was_probed
             self.is_idle = counters == self._counters and is_quiet and self._answers(endpoint)
             if counters != self._counters or self.is_idle:

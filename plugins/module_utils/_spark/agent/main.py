@@ -60,8 +60,8 @@ def main() -> int:
 def _run(command: str, instance: str) -> None:
     if command == "supervise":
         # A start holds up the supervisor for minutes, and a probe the monitor for seconds. So each has its own thread.
-        wishes = Wishes()
-        watches = (_with_settings(Upkeep(wishes).step), _with_settings(Monitor().step))
+        wishes, monitor = Wishes(), Monitor()
+        watches = (_with_settings(Upkeep(wishes, monitor).step), _with_settings(monitor.step))
         for step in (repair_firewall, lambda: mend_records(lasting_records()), *watches):
             threading.Thread(target=_repeat, args=(step,), daemon=True).start()
         _repeat(_with_settings(partial(_supervise, Follower(), Supervisor(wishes))), wishes.arrived)
@@ -111,14 +111,14 @@ def _switch_as_requested(settings: Settings) -> None:
 
 
 class Upkeep:
-    def __init__(self, wishes: Wishes) -> None:
-        self._wishes = wishes
+    def __init__(self, wishes: Wishes, monitor: Monitor) -> None:
+        self._wishes, self._monitor = wishes, monitor
         self._wake_server: WakeServer | None = None
         self._announced: set[str] = set()
 
     def step(self, settings: Settings) -> None:
         sync_firewall(settings)
-        publish_status(settings)
+        publish_status(settings, self._monitor.loads())
         releases = list(map(load_release, {*load_state().current, *load_staged().releases}))
         if not self._wake_server and (load_pauses() or any(release.entry.on_demand for release in releases)):
             WAKE_MARKER.touch()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from dataclasses import dataclass, field
 
+from ..._shared.model.wire import Wire
 from ..guard.incidents import record
 from .diagnosis import diagnose
 from .disk import make_room
@@ -13,6 +15,7 @@ from .firewall import sync_firewall
 from .gate import find_nonsense
 from .group import missing_ranks
 from .liveness import HangDetector
+from .load import Load, read_load
 from .release import Release, by_name, load_release
 from .room import note_use
 from .settings import Settings
@@ -20,6 +23,7 @@ from .state import load_state
 
 PROBE_SECONDS = 10
 LOST_RANK_SECONDS = 15
+LOADS_KEPT = 4  # the speed is the mean over these
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Watch:
     sane_at: float = field(default_factory=time.monotonic)
     is_doubted: bool = False
     working_at: float = field(default_factory=time.monotonic)  # when it last took requests, or got on with one
+    loads: deque[Load] = field(default_factory=lambda: deque(maxlen=LOADS_KEPT))
 
     def has_stalled(self, engine: Engine, settings: Settings) -> bool:
         """An engine that makes way has all the time that its requests take, but only while they advance."""
@@ -50,6 +55,11 @@ class Watch:
 class Monitor:
     def __init__(self) -> None:
         self._watches: dict[tuple[str, float], Watch] = {}
+
+    def loads(self) -> dict[str, Wire]:
+        """By engine, for the status."""
+        recent = {instance: list(watch.loads) for (instance, _), watch in list(self._watches.items())}
+        return {instance: loads[-1].since(loads[0]) for instance, loads in recent.items() if loads}
 
     def step(self, settings: Settings) -> None:
         on_demand = {name for name, one in by_name(load_state().current).items() if one.entry.on_demand}
@@ -75,6 +85,10 @@ class Monitor:
                 _fail(engine, "crash", f"{engine.name} lost a rank. {' '.join(lost)}", settings)
                 continue
             is_hung = watch.hang_detector.is_hung(engine.endpoint(PROBE_SECONDS), settings.hang_seconds, is_replica)
+            if load := read_load(watch.hang_detector.metrics, release.entry.kind):
+                watch.loads.append(load)
+            else:
+                watch.loads.clear()
             if is_hung or watch.has_stalled(engine, settings):
                 _fail(engine, "hang", f"{engine.name} generated nothing for {settings.hang_seconds} s.", settings)
             elif engine.stage == DRAINING:

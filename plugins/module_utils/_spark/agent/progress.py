@@ -26,14 +26,15 @@ class Clock(Protocol):
     def sleep(self, seconds: float, /) -> None: ...
 
 
-def say(text: str) -> None:
+def say(text: str, remark: str = "") -> None:
     print(text, flush=True)
-    write_atomic(PROGRESS_FILE, text)
+    write_atomic(PROGRESS_FILE, f"{text}\t{remark}")
 
 
 def last_said() -> str:
     try:
-        return f"{PROGRESS_FILE.read_text()} ({time.time() - PROGRESS_FILE.stat().st_mtime:.0f} s)"
+        text, _, remark = PROGRESS_FILE.read_text().partition("\t")
+        return f"{text} ({time.time() - PROGRESS_FILE.stat().st_mtime:.0f} s){remark}"
     except FileNotFoundError:
         return "starting"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,13 +11,13 @@ from ..._shared.model.checks import SPEED
 from .chat import Chat
 from .engine import SERVING, known_engines
 from .grades import find_grades
+from .load import read_load
 from .release import Release, load_release
 
 TIMED_TOKENS = 16
 SLOW_SHARE = 2 / 3
 TRIES = 3
 STATUS_SECONDS = 20
-BUSY = re.compile(r"^\w+:num_requests_(?:running|waiting)(?:\{.*\})? [1-9]", re.MULTILINE)
 
 
 def measure_speed(chat: Chat, earlier: float) -> float:
@@ -44,12 +43,16 @@ def speed_lines() -> Iterator[str]:
     """For the status. An engine that has requests would seem slow, so it is not timed again."""
     for engine in (engine for engine in known_engines() if engine.stage == SERVING):
         release, endpoint = load_release(engine.release), engine.endpoint(STATUS_SECONDS)
-        grades = find_grades(release)
+        grades, load = find_grades(release), None
+        with suppress(SparkedgeError):  # The status has its own line for an engine that does not answer.
+            load = read_load(endpoint.expect("/metrics").text, release.entry.kind)
+        if load:
+            yield f"requests: {release.name} has {load.running} running and {load.waiting} waiting"
         if not grades or not grades.tokens_per_second:
             continue
         speed, when = grades.tokens_per_second, "at its start"
-        with suppress(SparkedgeError):  # The status has its own line for an engine that does not answer.
-            if not BUSY.search(endpoint.expect("/metrics").text):
+        with suppress(SparkedgeError):
+            if load and not load.is_busy:
                 speed, when = measure_speed(Chat.of(endpoint, release), grades.best_tokens_per_second), "now"
         yield f"speed: {release.name} writes {speed:.1f} tokens a second {when}"
         if fall := _fall(release, speed, grades.best_tokens_per_second):

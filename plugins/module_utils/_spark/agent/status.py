@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from ..._shared.files import write_document
@@ -83,5 +84,6 @@ def model_statuses(settings: Settings | None) -> list[ModelStatus]:
     return statuses
 
 
-def publish_status(settings: Settings) -> None:
-    write_document(STATUS_FILE, {"time": time.time(), "models": list(map(asdict, model_statuses(settings)))})
+def publish_status(settings: Settings, loads: Mapping[str, Wire] | None = None) -> None:
+    models = [{**asdict(one), "load": (loads or {}).get(f"{one.name}-{one.port}")} for one in model_statuses(settings)]
+    write_document(STATUS_FILE, {"time": time.time(), "models": models})

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
+from ..._shared.durations import duration
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document, write_document
 from ..._shared.meminfo import read_meminfo
@@ -36,6 +37,8 @@ class StartTrace:
         self.phases: list[tuple[float, str]] = []
         self._samples: list[tuple[float, float, float]] = []
         self._done = threading.Event()
+        last = last_start_seconds(release.name)
+        self._remark = f". The last start took {duration(last)}" if last else ""
 
     def __enter__(self) -> StartTrace:
         threading.Thread(target=self._sample, daemon=True).start()
@@ -64,7 +67,7 @@ class StartTrace:
         if self.phases and self.phases[-1][1] == phase:
             return False
         self.phases.append((round(time.time(), 2), phase))
-        say(f"{self.release.name}: {phase}")
+        say(f"{self.release.name}: {phase}", self._remark)
         return True
 
     def _sample(self) -> None:

@@ -29,7 +29,7 @@ from .host_files import restart_at_next_run
 
 # A run or the host makes these again, or does without them.
 PASSING = {
-    STATE: ("webhook.json", "usage/*.json", "starts/*.json", "incidents/*.json"),
+    STATE: ("webhook.json", "usage/*.json", "starts/*.json", "failures/*.json", "incidents/*.json"),
     FINDINGS: ("*/*.json",),
     RUNTIME: ("*.json", "workloads/*.json", "jobs/*/*.json"),
     LOCK_FILE.parent: (LOCK_FILE.name,),

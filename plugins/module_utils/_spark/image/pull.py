@@ -87,4 +87,5 @@ def _progress(reference: str, job: Job) -> str:
     unpacked = sum(state in ("Pull complete", "Already exists") for state in layers.values())
     fetched = unpacked + sum(state == "Download complete" for state in layers.values())
     minutes, seconds = divmod(int(time.time() - job.read("order").get("time", time.time())), 60)
-    return f"{reference}: {fetched} of {len(layers)} layers fetched, {unpacked} unpacked, after {minutes}:{seconds:02}"
+    counts = f"{fetched} of {len(layers)} layers fetched, {unpacked} unpacked"
+    return f"{reference}: {50 * (fetched + unpacked) // max(len(layers), 1)}%, {counts}, after {minutes}:{seconds:02}"

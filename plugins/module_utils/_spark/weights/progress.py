@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 
+from ..._shared.durations import duration
+
 _WINDOW_SECONDS = 20
 
 
@@ -27,8 +29,9 @@ class Meter:
     def __str__(self) -> str:
         (then, before), (now, done) = self._samples[0], self._samples[-1]
         rate = max(done - before, 0) / (now - then) if now > then else 0
-        left = f"{_duration((self._total - done) / rate)} left" if rate else "time left unknown"
-        return f"{self._activity} {amount(done)} of {amount(self._total)}, {amount(rate)}/s, {left}"
+        left = f"{duration((self._total - done) / rate)} left" if rate else "time left unknown"
+        percent = 100 * done // max(self._total, 1)
+        return f"{self._activity} {percent}%, {amount(done)} of {amount(self._total)}, {amount(rate)}/s, {left}"
 
 
 def amount(size: float) -> str:
@@ -36,10 +39,3 @@ def amount(size: float) -> str:
         if size >= scale:
             return f"{size / scale:.1f} {unit}"
     return f"{size:.0f} B"
-
-
-def _duration(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    if seconds < 90:
-        return f"{max(seconds, 0):.0f} s"
-    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"

@@ -50,6 +50,7 @@ class EngineKind(Dialect):
     limits = "A key's priority has no effect on it, and its memory_gib stands in for a forecast."
     has_whole_help = False  # its --help lists every flag that it takes
     progress = r"\S+_tokens_total"  # the metrics that move while it works
+    load: tuple[str, ...] = ()  # the metrics of its running requests, its waiting ones, and the tokens that it wrote
 
     def arguments(self, launch: Launch) -> list[str]:
         """What follows the program."""

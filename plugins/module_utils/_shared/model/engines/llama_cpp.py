@@ -49,6 +49,7 @@ class LlamaCpp(EngineKind):
     formats = ("gguf",)
     has_whole_help = True
     progress = "llamacpp:n_decode_total"
+    load = ("llamacpp:requests_processing", "llamacpp:requests_deferred", "llamacpp:tokens_predicted_total")
 
     def arguments(self, launch: Launch) -> list[str]:
         has_projector = launch.projector and launch.flags.get("mmproj") is not False

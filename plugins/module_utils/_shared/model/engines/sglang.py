@@ -39,6 +39,7 @@ class Sglang(EngineKind):
     task_flags = {"embed": "is_embedding", "rerank": "is_embedding"}
     formats = ("safetensors",)
     progress = r"sglang:(?:realtime_tokens_total|generation_tokens_total|token_usage)"
+    load = ("sglang:num_running_reqs", "sglang:num_queue_reqs", "sglang:generation_tokens_total")
 
     def arguments(self, launch: Launch) -> list[str]:
         flags = {

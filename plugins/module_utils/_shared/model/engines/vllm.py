@@ -71,6 +71,7 @@ class Vllm(EngineKind):
     limits = ""
     # The cache's use moves during a long prefill, while the token counters still stand.
     progress = r"vllm:(?:generation_tokens_total|prompt_tokens_total|kv_cache_usage_perc)"
+    load = ("vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:generation_tokens_total")
 
     def arguments(self, launch: Launch) -> list[str]:
         flags = {

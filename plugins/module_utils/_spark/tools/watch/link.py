@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from ...._shared.paths import RUNTIME
 from ...._shared.process import NOT_FOUND, attempt
 from ...guard.gauge import KIB_PER_GIB
 from ...guard.service import ARMED
@@ -23,7 +24,7 @@ from .recording import DOWN, NO_SSH, UNKNOWN, UP, Reading
 # Shell built-ins only: a starved host can no longer start a process, but one that runs can still answer.
 # Each line from the laptop gets every file back on a line of its own.
 REMOTE_LOOP = (
-    f"while read -r _; do for file in /proc/meminfo {ARMED} {WORKLOADS}/*.json; do "
+    f"while read -r _; do for file in /proc/meminfo {ARMED} {WORKLOADS}/*.json {RUNTIME}/status.json; do "
     '{ while read -r line; do printf "%s " "$line"; done <"$file"; } 2>/dev/null; echo; done; echo END; done'
 )
 SSH_OPTIONS = ("BatchMode=yes", "ConnectTimeout=5", "ServerAliveInterval=5", "ServerAliveCountMax=3")
@@ -35,18 +36,21 @@ SILENCE_LIMIT_S = 30
 
 class Link:
     def __init__(self, host: str, ssh: Sequence[str]) -> None:
+        """With no `ssh`, the Spark is this machine."""
         self.host = host
+        self.models: list[dict[str, Any]] = []  # as the Spark's status has them
         self.complaint = ""  # ssh's last error
         self._ssh = ssh
         self._session: _Session | None = None
         # An alias in ~/.ssh/config means nothing to ping.
-        resolved = re.search(r"^hostname (\S+)", attempt(*ssh, "-G", "--", host).stdout, re.MULTILINE)
+        resolved = ssh and re.search(r"^hostname (\S+)", attempt(*ssh, "-G", "--", host).stdout, re.MULTILINE)
         self._address = resolved[1] if resolved else host.rpartition("@")[2]
 
     def look(self) -> Reading:
         patience_s = ANSWER_PATIENCE_S if self._session else LOGIN_PATIENCE_S
         session = self._session = self._session or _Session(self._ssh, self.host)
         answer = session.ask(patience_s)
+        self.models = next((one["models"] for one in _documents(answer or "") if "models" in one), [])
         if answer and (reading := parse(self.host, answer)):
             self.complaint = ""
             return reading
@@ -69,8 +73,9 @@ class Link:
 class _Session:
     def __init__(self, ssh: Sequence[str], host: str) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (close() ends it)
+        loop, options = ["sh", "-c", REMOTE_LOOP], (f"-o{option}" for option in SSH_OPTIONS)
         self._process = subprocess.Popen(
-            [*ssh, "-T", *(f"-o{option}" for option in SSH_OPTIONS), "--", host, f"sh -c {shlex.quote(REMOTE_LOOP)}"],
+            [*ssh, "-T", *options, "--", host, shlex.join(loop)] if ssh else loop,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -118,10 +123,7 @@ def parse(host: str, answer: str) -> Reading | None:
     sizes = {name: int(kib) / KIB_PER_GIB for name, kib in re.findall(r"\bMem(\w+): +(\d+) kB", answer)}
     if not {"Available", "Free", "Total"} <= sizes.keys():
         return None
-    documents: list[dict[str, Any]] = []
-    for line in answer.splitlines():
-        with suppress(ValueError):  # A login script may print anything.
-            documents += [json.loads(line)] if line.startswith("{") else []
+    documents = _documents(answer)
     floor = next((document["floor_gib"] for document in documents if "floor_gib" in document), None)
     engines = [document for document in documents if document.get("kind") == "engine"]
     forecast, phase = None, ""
@@ -132,6 +134,14 @@ def parse(host: str, answer: str) -> Reading | None:
     return Reading(
         time.time(), host, UP, sizes["Available"], sizes["Free"], sizes["Total"], floor, forecast, _printable(phase)
     )
+
+
+def _documents(answer: str) -> list[dict[str, Any]]:
+    documents = []
+    for line in answer.splitlines():
+        with suppress(ValueError):  # A login script may print anything.
+            documents += [json.loads(line)] if line.startswith("{") else []
+    return documents
 
 
 def _printable(text: str) -> str:
