@@ -10,6 +10,8 @@ from contextlib import closing
 import pytest
 
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.http import Endpoint, NoAnswer
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.engines.table import ENGINES
+from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.load import read_load
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.relay.server import Relay, Upstream
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.ledger import Ledger
 from lab import downloads, engines
@@ -100,6 +102,12 @@ def test_a_client_that_leaves_stops_the_engine_and_still_pays(relay, stream):
     assert (requests, prompt > 0, completion > 0) == (1, True, stream)
     wait_for(lambda: "llamacpp:requests_processing 0" in relay.request("/metrics").text)
     assert steps(relay.request("/metrics").text) - steps(before) < 1500
+
+
+def test_the_load_is_read_from_the_engines_own_metrics(relay):
+    before = read_load(relay.request("/metrics").text, ENGINES["llama.cpp"])
+    relay.expect("/v1/completions", BODIES["/v1/completions"])
+    assert read_load(relay.request("/metrics").text, ENGINES["llama.cpp"]).written == before.written + 5
 
 
 def steps(metrics):
