@@ -115,7 +115,8 @@ def test_an_unchanged_run_is_short_and_through_uvx_needs_no_project(first_run):
 
 
 def test_status_top_and_logs_show_what_goes_on(shell):
-    assert "qwen36 has 0 running and 0 waiting" in shell.run("sparkedge status")
+    status = shell.run("sparkedge status")
+    assert "qwen36 has 0 running and 0 waiting" in status and re.search(r"last start: \d+ s \(.*, gate \d+ s\)", status)
     ask = """curl -sN $OPENAI_BASE_URL/completions -H "Authorization: Bearer $OPENAI_API_KEY" --json"""
     shell.run("curl -sX PUT -d slow_tokens=0.1 127.0.0.1:8000/standin/fault")
     shell.run(f"""({ask} '{{"prompt": "Hi", "max_tokens": 300, "ignore_eos": true, "stream": true}}' >/dev/null &)""")

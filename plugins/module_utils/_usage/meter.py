@@ -1,7 +1,7 @@
 """Our one class inside vLLM's API server, which loads it through `--middleware`. Stored releases name its path.
 
-It asks for the key, refuses what would kill the engine, applies the edge's priority, and counts each client's tokens.
-The counts are from vLLM's own counters, so a stream passes untouched, and one that is cut off counts as far as it got.
+It asks for the key, refuses what would kill the engine, applies the edge's priority, keeps a silent stream alive, and
+counts each client's tokens. The counts are vLLM's own, so a stream that is cut off counts as far as it got.
 """
 
 from __future__ import annotations
@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any
 
 from .hazards import find_hazard
+from .keep_alive import KeptAlive, Message, Send
 from .ledger import Counts, Ledger, Visit
 from .totals import ACCOUNT, ACCOUNT_HEADER, ROUTE
 
-Message = dict[str, Any]
-Send = Callable[[Message], Awaitable[None]]
 Receive = Callable[[], Awaitable[Message]]
 
 # Shared by the host's engines, so that a new one reports what the one before it counted last.
@@ -100,9 +99,11 @@ class Meter:
         # Also where there is none: the next request on a connection may inherit this one's context.
         _visit.set(visit)
         _priority.set(int(priority[0]) if priority else None)
+        kept_alive = KeptAlive(send)
         try:
-            return await self.app(scope, receive, send)
+            return await self.app(scope, receive, kept_alive)
         finally:
+            kept_alive.close()
             if visit:
                 visit.has_ended = True
                 self.timer = self.timer or asyncio.get_running_loop().call_later(SETTLE_SECONDS, self._settle)

@@ -14,6 +14,7 @@ from ..meminfo import GIB
 from ..model.flags import AUTO, SIZING_FLAGS
 from .blocks import Blocks, batched_tokens, sequences
 from .declared import outgrown_gib
+from .fairness import fair_share
 from .footprint import Estimate, offloaded_gib, overhead, weights
 from .guess import OVERHEAD, REQUEST, VERSION, WEIGHTS, Guess
 from .limits import Breach, breaches
@@ -160,7 +161,7 @@ def _longest_that_fits(model: Model, pool: Pool, length: int) -> Forecast:
 
 
 def _within_limits(model: Model, pool: Pool, length: int) -> Forecast:
-    """Sets each flag that the user left out and whose default vLLM would reject.
+    """Sets each flag that the user left out and whose default vLLM would reject, or is unfair.
 
     The loop ends, since a mend only ever lowers the sequences or raises the batch.
     """
@@ -170,7 +171,10 @@ def _within_limits(model: Model, pool: Pool, length: int) -> Forecast:
         found = list(breaches(mended, pool, length, result.blocks, result.kv))
         mends = [{flag: value} for one in found for flag, value in one.mends.items() if flag not in model.flags]
         if not mends:
-            return replace(result, model=model, breaches=tuple(one for one in found if one.is_likely))
+            is_block_known = all(guess.about != REQUEST for guess in result.guesses)
+            fair = fair_share(mended, result.blocks, batched_tokens(mended, pool, length), length, is_block_known)
+            likely = tuple(one for one in found if one.is_likely)
+            return replace(result, model=model, flags={**result.flags, **fair}, breaches=likely)
         mended = replace(mended, flags={**mended.flags, **mends[0]})
 
 

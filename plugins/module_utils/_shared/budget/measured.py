@@ -25,7 +25,9 @@ _CACHES = tuple(
 )
 _CONCURRENCY = re.compile(rf"Maximum concurrency for [\d,]+ tokens per request: {_NUMBER}x")
 
-_NO_MEMORY = re.compile(r".*_parser|.*chat_template.*|enable_auto_tool_choice|.*generation_config|.*_log_.*")
+_NO_MEMORY = re.compile(
+    r".*_parser|.*chat_template.*|enable_auto_tool_choice|.*generation_config|.*_log_.*|long_prefill.*"
+)
 _SIZING = (*SIZING_FLAGS, "max_num_seqs")
 _SCHEDULING = (
     "async_scheduling",

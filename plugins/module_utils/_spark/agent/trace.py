@@ -21,11 +21,18 @@ SAMPLE_SECONDS = 0.5
 
 def last_start_seconds(model: str) -> float | None:
     """From the container's start to the end of the gate."""
+    return sum(last_start(model).values()) or None
+
+
+def last_start(model: str) -> dict[str, float]:
+    """The seconds of each phase, with the gate as one. Empty unless it ended well."""
+    seconds: dict[str, float] = {}
     with suppress(SparkedgeError):
         phases = (read_document(STARTS / f"{model}.json") or {}).get("phases")
-        if phases and phases[-1][1] == SERVING:
-            return float(phases[-1][0] - phases[0][0])
-    return None
+        for (began, phase), (ended, _) in zip(phases, phases[1:]) if phases and phases[-1][1] == SERVING else ():
+            name = phase.partition(":")[0]
+            seconds[name] = seconds.get(name, 0.0) + ended - began
+    return seconds
 
 
 class StartTrace:

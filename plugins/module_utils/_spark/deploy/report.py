@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 from ..._shared.copies import read_sound
+from ..._shared.durations import duration
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document
 from ..._shared.http import Endpoint
@@ -26,6 +27,7 @@ from ..agent.settings import Settings, find_settings
 from ..agent.speed import speed_lines
 from ..agent.state import load_state
 from ..agent.status import ModelStatus, model_statuses
+from ..agent.trace import last_start
 from ..agent.unit_hooks import GUARD_UNIT
 from ..guard.incidents import read_incidents
 from ..guard.service import ARMED
@@ -112,3 +114,6 @@ def _model_lines(model: ModelStatus, said: str) -> Iterator[str]:
     yield f"{model.name} on port {model.port}: {said}"
     yield (f"  weights: {model.repo} at {model.commit[:12]}" if model.commit else f"  weights: {model.snapshot}")
     yield f"  image: {model.image} ({model.image_id[:19]})"
+    if phases := last_start(model.name):
+        parts = ", ".join(f"{phase} {duration(seconds)}" for phase, seconds in phases.items())
+        yield f"  last start: {duration(sum(phases.values()))} ({parts})"

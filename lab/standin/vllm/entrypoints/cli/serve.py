@@ -7,7 +7,7 @@ FlexibleArgumentParser = argparse.ArgumentParser
 
 _INTEGERS = (
     "kv-cache-memory-bytes master-port max-model-len max-num-batched-tokens max-num-seqs nnodes node-rank"
-    " pipeline-parallel-size port seed shutdown-timeout tensor-parallel-size"
+    " long-prefill-token-threshold pipeline-parallel-size port seed shutdown-timeout tensor-parallel-size"
 )
 _TEXTS = (
     "attention-backend chat-template convert distributed-executor-backend host load-format master-addr moe-backend"
