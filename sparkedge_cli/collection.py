@@ -7,6 +7,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.net
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.coerce import suggest
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.files import write_atomic
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.paths import CONFIG
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch import link, recording, screen
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._recipes.files import LARGEST_FILE
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._recipes.sources import parse_repo, split_quant
@@ -14,6 +15,7 @@ from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings impo
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.models import resolve_models
 
 __all__ = [
+    "CONFIG",
     "KEY",
     "LARGEST_FILE",
     "SparkedgeError",

@@ -17,7 +17,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from . import entries, inventory, project
-from .collection import SparkedgeError, profiles, resolve_models
+from .collection import CONFIG, SparkedgeError, profiles, resolve_models
 from .session import RunEnded, Session
 
 VARIABLE = "spark_vllm_models"
@@ -67,8 +67,7 @@ def up(
     _check_options(model, name, only, settings)
     with ExitStack() as undoing:
         if is_first := session.found is None:
-            session.found = project.create()
-            session.say(f"There was no project, so one for this machine is now in {session.found.folder}.")
+            _begin_a_project(session)
         if model:
             recipes = session.project.folder / "recipes"
             undoing.enter_context(_project_on_trial(session) if is_first else _new_files_on_trial(recipes))
@@ -158,6 +157,16 @@ def _catalogue() -> Iterator[dict[str, Any]]:
             "tokens_per_second": speed,
         }
         yield {**facts, "summary": profile["summary"], "risk": profile.get("risk")}
+
+
+def _begin_a_project(session: Session) -> None:
+    if CONFIG.exists():
+        raise SparkedgeError(
+            "This machine has a deployment, but there is no project here. Go to its project. "
+            "To replace its models from a new one, run `sparkedge init` first."
+        )
+    session.found = project.create()
+    session.say(f"There was no project, so one for this machine is now in {session.found.folder}.")
 
 
 def _check_options(model: str | None, *options: object) -> None:

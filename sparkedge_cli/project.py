@@ -46,8 +46,6 @@ edge:
 {edges}
   vars:
 {settings}
-    edge_nginx_clients:  # Taking a name out revokes its key for ever.
-      - name: default
 """
 PRIVATE_ENDINGS = (".local", ".lan", ".internal", ".home.arpa", ".ts.net")
 
@@ -74,7 +72,10 @@ class Project:
 def find() -> Project | None:
     for folder in (one for parent in (Path.cwd(), *Path.cwd().parents) for one in (parent, parent / FOLDER)):
         config = Project(folder).config
-        if os.access(config, os.R_OK) and b"sparkedge.inference" in config.read_bytes():
+        if not (os.access(config, os.R_OK) and b"sparkedge.inference" in config.read_bytes()):
+            continue
+        # A project runs code with sudo, and anybody can leave one in /tmp.
+        if folder == Path.cwd() or str(config.stat().st_uid) in ("0", str(os.getuid()), os.environ.get("SUDO_UID")):
             return Project(folder)
     return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import getpass
 import json
 import os
 import re
@@ -37,6 +38,7 @@ class Session:
     as_json: bool = False
     outcome: Outcome = field(default_factory=lambda: {"ok": True})  # what --json prints
     _has_probed: bool = False
+    _sudo_password: str = field(default="", repr=False)
 
     @property
     def project(self) -> Project:
@@ -62,7 +64,7 @@ class Session:
         self, name: str, *options: str, is_quiet: bool = False, needs_root: bool = True, **variables: object
     ) -> Any:
         """Run one of the collection's playbooks, and return its stats."""
-        if needs_root:
+        if needs_root and self.project:
             self._ask_for_sudo_if_needed()
         self.outcome = self._run(f"sparkedge.inference.{name}", [*options, *_extra_vars(variables)], is_quiet)
         return self.outcome["stats"]
@@ -82,14 +84,14 @@ class Session:
         return parser.parse_known_args(self.options)[0]
 
     def _ask_for_sudo_if_needed(self) -> None:
-        assert self.project
         if sys.stdin.isatty() and not (self._has_probed or self._known.ask_become_pass):
-            said = json.dumps(self.ask("sudo"))
-            self.options += ["--ask-become-pass"] if re.search(r"(?i)password|authentication is required", said) else []
+            if re.search(r"(?i)password|authentication is required", json.dumps(self.ask("sudo"))):
+                self._sudo_password = getpass.getpass("Your sudo password: ")
         self._has_probed = True
 
     def _run(self, playbook: str, options: Sequence[str], is_quiet: bool) -> Outcome:
         command = [sys.executable, "-m", "ansible", "playbook", playbook, *options, *self.options]
+        command += ["--become-password-file=-"] if self._sudo_password else []
         with tempfile.NamedTemporaryFile() as result, tempfile.TemporaryFile() as held:
             output: IO[Any] = held if is_quiet else sys.stderr if self.as_json else sys.stdout
             status = self._wait_for(command, result.name, output)
@@ -104,15 +106,16 @@ class Session:
     def _wait_for(self, command: Sequence[str], result_file: str, output: IO[Any]) -> int:
         folder = self.found.folder if self.found else Path.cwd()
         environment = {**os.environ, **self._settings(), "PWD": str(folder), "SPARKEDGE_RESULT_FILE": result_file}
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=output) as run:
+        stdin = subprocess.PIPE if self._sudo_password else None
+        with subprocess.Popen(command, cwd=folder, env=environment, stdin=stdin, stdout=output) as run:
             # Ctrl-C reaches Ansible too, which then says what it has left.
             handlers: dict[int, Any] = {signal.SIGINT: signal.SIG_IGN}
             handlers |= dict.fromkeys((signal.SIGTERM, signal.SIGHUP), lambda *_: run.send_signal(signal.SIGINT))
             before = {number: signal.signal(number, handler) for number, handler in handlers.items()}
-            status = run.wait()
+            run.communicate(self._sudo_password.encode() or None)
         for number, handler in before.items():
             signal.signal(number, handler)
-        return status if status >= 0 else 128 - status
+        return run.returncode if run.returncode >= 0 else 128 - run.returncode
 
     def _settings(self) -> dict[str, str]:
         others = (self.found.paths("collections_path", os.pathsep) if self.found else ()) or USUAL_COLLECTIONS

@@ -12,3 +12,15 @@ options: {}
 notes:
   - This is a step that the collection's own roles and playbooks call. Use those, and not this step, in your own plays.
 """
+
+    ON_A_HOST = r"""
+options:
+  name:
+    description: The work to do.
+    type: str
+    required: true
+  arguments:
+    description: Its arguments. They may hold secrets.
+    type: json
+    default: "{}"
+"""

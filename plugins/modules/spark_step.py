@@ -11,21 +11,15 @@ version_added: 0.3.0
 description:
   - M(sparkedge.inference.step) calls it.
 author: [sparkedge.inference maintainers (@sparkedge)]
-extends_documentation_fragment: [sparkedge.inference.attributes, sparkedge.inference.step]
+extends_documentation_fragment:
+  - sparkedge.inference.attributes
+  - sparkedge.inference.step
+  - sparkedge.inference.step.on_a_host
 attributes:
   check_mode:
     support: full
   diff_mode:
     support: full
-options:
-  name:
-    description: The work to do.
-    type: str
-    required: true
-  arguments:
-    description: Its arguments. They may hold secrets.
-    type: json
-    default: "{}"
 """
 
 EXAMPLES = r"""

@@ -102,13 +102,11 @@ def test_an_agent_answers_and_a_colleague_s_key_works_in_the_page(first_run, sou
             page.screenshot(path=f"{PICTURES}/page.png", full_page=True)
 
 
-def test_an_unchanged_run_is_short_and_through_uvx_needs_no_project(first_run):
+def test_an_unchanged_run_is_short_and_none_begins_in_the_wrong_folder(first_run):
     shell, printed = first_run("wheel")
     unchanged = shell.run("sparkedge up")
     assert "Nothing changed" in unchanged and len(unchanged.splitlines()) <= 10, unchanged
-    uvx = "uv tool run -q --no-index --find-links=http://mirror.lab.internal/wheels/ --from /srv/sources/*.whl"
-    said = shell.run(f"(cd $(mktemp -d) && {uvx} sparkedge up -- --check)")
-    assert "There was no project" in said and "bob" in said, said
+    assert "Go to its project" in shell.run("(cd $(mktemp -d) && sparkedge up)", fails=True)
     if PICTURES:
         shown = [(line, printed[line]) for line in printed if re.match("sparkedge (up|key)", line)]
         Path(PICTURES, "terminal.svg").write_text(draw([shown[0], ("sparkedge up", unchanged), shown[1]]))
@@ -166,7 +164,7 @@ def test_the_team_s_commands(shell):
         expect(page.get_by_role("alert")).to_contain_text("does not know that key")
 
 
-def test_a_pause_s_message_stays_text_and_down_ends_it_all(shell):
+def test_a_pause_s_message_stays_text(shell):
     ask = (
         """curl -s $OPENAI_BASE_URL/completions -H "Authorization: Bearer $OPENAI_API_KEY" --json '{"prompt": "Hi"}'"""
     )
@@ -174,5 +172,13 @@ def test_a_pause_s_message_stays_text_and_down_ends_it_all(shell):
     assert "Back {{ soon }}" in shell.run(ask)
     shell.run("sparkedge resume")
     assert "choices" in shell.run(ask)
-    shell.run("sparkedge down --yes")
-    shell.run(ask, fails=True)
+
+
+def test_through_uvx_up_alone_does_it_and_a_new_project_revokes_no_key(shell):
+    shell.run("sparkedge key add eve && sparkedge down --yes")
+    shell.run("curl -s $OPENAI_BASE_URL/models", fails=True)
+    uvx = "uv tool run -q --no-index --find-links=http://mirror.lab.internal/wheels/ --from /srv/sources/*.whl"
+    said = shell.run(f"cd $(mktemp -d) && {uvx} sparkedge up")
+    assert "There was no project" in said and "URL:" in said, said
+    assert "eve" in shell.run("sparkedge key list")
+    assert "would revoke" in shell.run("sparkedge key add ann", fails=True)

@@ -105,7 +105,7 @@ def test_a_mistake_reaches_a_script_and_a_first_up_then_leaves_no_project(sparke
 def test_a_key_that_no_edge_has_got_is_not_listed_and_a_revocation_is_kept(sparkedge, inventory):
     sparkedge("key", "add", "bob", fails=True)
     assert "bob" not in inventory.read_text()
-    inventory.write_text(inventory.read_text() + "      - name: bob\n")
+    inventory.write_text(inventory.read_text() + "    edge_nginx_clients: [{name: default}, {name: bob}]\n")
     assert "may still work" in sparkedge("key", "revoke", "bob", fails=True)
     assert "bob" not in inventory.read_text()
 
@@ -130,3 +130,9 @@ def test_the_catalogue_has_every_profile_with_the_fastest_first(sparkedge):
     assert len(rows) == len(list(CHECKOUT.glob("roles/spark_vllm/profiles/*.yml")))
     assert rows[0]["tokens_per_second"] == max(row["tokens_per_second"] or 0 for row in rows)
     assert all(row["name"] in said for said in [sparkedge("models")] for row in rows)
+
+
+@pytest.mark.skipif(os.getuid(), reason="only root can give a file away")
+def test_a_stranger_s_project_is_not_picked_up_from_nearby(sparkedge, inventory):
+    os.chown(inventory.with_name("ansible.cfg"), 12345, -1)
+    assert "There is no project" in sparkedge("status", fails=True)

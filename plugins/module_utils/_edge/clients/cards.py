@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,7 +14,7 @@ from ..._shared.errors import SparkedgeError
 from ..._shared.http import Endpoint
 from ..._shared.model.task import TASKS
 from ..._shared.model.wire import Wire
-from ..._usage.totals import Row, today
+from ..._usage.totals import today
 from ..site.layout import Layout, Record
 from ..site.probe import context_of, engines
 from ..site.settings import LOCAL, Client
@@ -41,8 +42,13 @@ def cards(layout: Layout, record: Record | None) -> dict[Client, Wire]:
         "trust": trust_settings(record.domain, authority) if authority else [],
     }
     models = {model["name"]: model for model in _models(record)}
-    rows = rows_since(layout, today(1 - DAYS_SHOWN)) if record.options.usage else None
-    return {client: {**shared, **_own(client, models, rows)} for client in record.options.all_clients}
+    rows: dict[str, list[Wire]] = defaultdict(list)
+    for row in rows_since(layout, today(1 - DAYS_SHOWN)):
+        rows[row.client].append(asdict(row))
+    return {
+        client: {**shared, **_own(client, models), "usage": rows[client.name] if record.options.usage else None}
+        for client in record.options.all_clients
+    }
 
 
 def publish(layout: Layout, record: Record) -> None:
@@ -58,14 +64,13 @@ def sweep(layout: Layout, clients: Sequence[Client]) -> None:
         path.unlink(missing_ok=True)
 
 
-def _own(client: Client, models: dict[str, Wire], rows: Sequence[Row] | None) -> Wire:
+def _own(client: Client, models: dict[str, Wire]) -> Wire:
     return {
         "name": client.name,
         "limits": {name: getattr(client, name) or None for name in LIMITS},
         "priority": client.priority,
         "expires": client.expires or None,
         "models": [model for name, model in models.items() if not client.models or name in client.models],
-        "usage": None if rows is None else [asdict(row) for row in rows if row.client == client.name],
     }
 
 
