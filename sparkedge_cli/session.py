@@ -84,9 +84,9 @@ class Session:
         return parser.parse_known_args(self.options)[0]
 
     def _ask_for_sudo_if_needed(self) -> None:
-        if sys.stdin.isatty() and not (self._has_probed or self._known.ask_become_pass):
-            if re.search(r"(?i)password|authentication is required", json.dumps(self.ask("sudo"))):
-                self._sudo_password = getpass.getpass("Your sudo password: ")
+        may_ask = sys.stdin.isatty() and not (self._has_probed or self._known.ask_become_pass)
+        if may_ask and re.search(r"(?i)password|authentication is required", json.dumps(self.ask("sudo"))):
+            self._sudo_password = getpass.getpass("Your sudo password: ")
         self._has_probed = True
 
     def _run(self, playbook: str, options: Sequence[str], is_quiet: bool) -> Outcome:
