@@ -122,6 +122,7 @@ class Session:
         return {
             "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(map(str, [ROOT, *others])),
             "ANSIBLE_STDOUT_CALLBACK": "sparkedge.inference.brief",
+            "PYTHONWARNINGS": "ignore:DSA is deprecated",  # Some pairs of ansible-core and cryptography say so.
             "ANSIBLE_HOST_PATTERN_MISMATCH": "ignore",  # An inventory may have no edge.
             **(
                 {"ANSIBLE_CONFIG": str(self.found.config)}
