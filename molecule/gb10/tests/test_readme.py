@@ -47,7 +47,7 @@ def first_run(fresh_spark, sources):
             spark.send((claude := (downloads.coding_agents() / "bin/claude").resolve()).parent, "/opt/bin", claude.name)
             shells.append(shell := Terminal(spark.host, spark.password))
             shell.run(f"export PATH=~/.local/bin:/opt/bin:$PATH {' '.join(agents.NO_TELEMETRY_OR_UPDATES)}")
-            source = "git+file:///srv/sources/sparkedge.git" if kind == "git" else "/srv/sources/*.whl"
+            source = "git+file://localhost/srv/sources/sparkedge.git" if kind == "git" else "/srv/sources/*.whl"
             lines = [line.partition("  #")[0].strip() for line in FIRST_RUN.text.splitlines()]
             latest[kind] = shell, {line: shell.run(line.replace(URL, source)) for line in lines}
         return latest[kind]
@@ -79,7 +79,7 @@ def page_of(shell, name):
     ]
     with subprocess.Popen(tunnel, stdin=subprocess.PIPE), open_browser() as browser:
         wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
-        page = browser.new_page(ignore_https_errors=True, viewport={"width": 960, "height": 700})
+        page = browser.new_page(ignore_https_errors=True, viewport={"width": 960, "height": 985})
         page.goto(f"https://127.0.0.1:{port}/")
         page.get_by_label("Your key").fill(key)
         page.get_by_role("button", name="Open").click()
@@ -99,7 +99,7 @@ def test_an_agent_answers_and_a_colleague_s_key_works_in_the_page(first_run, sou
         expect(page.locator("#speed")).to_contain_text("First token after")
         if PICTURES:
             page.get_by_label("Client").select_option("Claude Code")
-            page.screenshot(path=f"{PICTURES}/page.png", full_page=True)
+            page.screenshot(path=f"{PICTURES}/page.png")
 
 
 def test_an_unchanged_run_is_short_and_none_begins_in_the_wrong_folder(first_run):
