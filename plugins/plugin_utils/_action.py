@@ -29,7 +29,7 @@ class Action(ActionBase):  # type: ignore[misc]
         except ModuleFailed as failure:
             result = failure.result
         for line in (*result.get("outlook", ()), *(() if self._task.check_mode else result.get("changes", ()))):
-            show(self.of_this_host(line))
+            (show_progress if line.startswith("update /") else show)(self.of_this_host(line))
         return {key: value for key, value in result.items() if value or key != "warnings"}
 
     def work(self) -> Wire:

@@ -117,9 +117,7 @@ def test_status_top_and_logs_show_what_goes_on(shell):
     ask = """curl -sN $OPENAI_BASE_URL/completions -H "Authorization: Bearer $OPENAI_API_KEY" --json"""
     shell.run("curl -sX PUT -d slow_tokens=0.1 127.0.0.1:8000/standin/fault")
     shell.run(f"""({ask} '{{"prompt": "Hi", "max_tokens": 300, "ignore_eos": true, "stream": true}}' >/dev/null &)""")
-    assert re.search(
-        r"GiB │.*qwen36 +serving +1 +0 +[1-9]", shell.interrupt("sparkedge top", r"serving +1 +0 +[1-9]"), re.S
-    )
+    shell.interrupt("sparkedge top", r"GiB │(?s:.*)qwen36 +serving +1 +0 +[1-9]")
     shell.run("curl -sX PUT -d '' 127.0.0.1:8000/standin/fault")
     log = shell.run("sparkedge logs qwen36")
     assert "POST /v1/messages" in log and "GET /metrics" not in log
