@@ -47,7 +47,7 @@ def first_run(fresh_spark, sources):
             spark.send((claude := (downloads.coding_agents() / "bin/claude").resolve()).parent, "/opt/bin", claude.name)
             shells.append(shell := Terminal(spark.host, spark.password))
             shell.run(f"export PATH=~/.local/bin:/opt/bin:$PATH {' '.join(agents.NO_TELEMETRY_OR_UPDATES)}")
-            source = "git+file:///srv/sources/sparkedge.git" if kind == "git" else "/srv/sources/*.whl"
+            source = "git+file://localhost/srv/sources/sparkedge.git" if kind == "git" else "/srv/sources/*.whl"
             lines = [line.partition("  #")[0].strip() for line in FIRST_RUN.text.splitlines()]
             latest[kind] = shell, {line: shell.run(line.replace(URL, source)) for line in lines}
         return latest[kind]
@@ -79,7 +79,7 @@ def page_of(shell, name):
     ]
     with subprocess.Popen(tunnel, stdin=subprocess.PIPE), open_browser() as browser:
         wait_for(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
-        page = browser.new_page(ignore_https_errors=True, viewport={"width": 960, "height": 700})
+        page = browser.new_page(ignore_https_errors=True, viewport={"width": 960, "height": 985})
         page.goto(f"https://127.0.0.1:{port}/")
         page.get_by_label("Your key").fill(key)
         page.get_by_role("button", name="Open").click()
@@ -99,16 +99,14 @@ def test_an_agent_answers_and_a_colleague_s_key_works_in_the_page(first_run, sou
         expect(page.locator("#speed")).to_contain_text("First token after")
         if PICTURES:
             page.get_by_label("Client").select_option("Claude Code")
-            page.screenshot(path=f"{PICTURES}/page.png", full_page=True)
+            page.screenshot(path=f"{PICTURES}/page.png")
 
 
-def test_an_unchanged_run_is_short_and_through_uvx_needs_no_project(first_run):
+def test_an_unchanged_run_is_short_and_none_begins_in_the_wrong_folder(first_run):
     shell, printed = first_run("wheel")
     unchanged = shell.run("sparkedge up")
     assert "Nothing changed" in unchanged and len(unchanged.splitlines()) <= 10, unchanged
-    uvx = "uv tool run -q --no-index --find-links=http://mirror.lab.internal/wheels/ --from /srv/sources/*.whl"
-    said = shell.run(f"(cd $(mktemp -d) && {uvx} sparkedge up -- --check)")
-    assert "There was no project" in said and "bob" in said, said
+    assert "Go to its project" in shell.run("(cd $(mktemp -d) && sparkedge up)", fails=True)
     if PICTURES:
         shown = [(line, printed[line]) for line in printed if re.match("sparkedge (up|key)", line)]
         Path(PICTURES, "terminal.svg").write_text(draw([shown[0], ("sparkedge up", unchanged), shown[1]]))
@@ -120,9 +118,7 @@ def test_status_top_and_logs_show_what_goes_on(shell):
     ask = """curl -sN $OPENAI_BASE_URL/completions -H "Authorization: Bearer $OPENAI_API_KEY" --json"""
     shell.run("curl -sX PUT -d slow_tokens=0.1 127.0.0.1:8000/standin/fault")
     shell.run(f"""({ask} '{{"prompt": "Hi", "max_tokens": 300, "ignore_eos": true, "stream": true}}' >/dev/null &)""")
-    assert re.search(
-        r"GiB │.*qwen36 +serving +1 +0 +[1-9]", shell.interrupt("sparkedge top", r"serving +1 +0 +[1-9]"), re.S
-    )
+    shell.interrupt("sparkedge top", r"GiB │(?s:.*)qwen36 +serving +1 +0 +[1-9]")
     shell.run("curl -sX PUT -d '' 127.0.0.1:8000/standin/fault")
     log = shell.run("sparkedge logs qwen36")
     assert "POST /v1/messages" in log and "GET /metrics" not in log
@@ -167,7 +163,7 @@ def test_the_team_s_commands(shell):
         expect(page.get_by_role("alert")).to_contain_text("does not know that key")
 
 
-def test_a_pause_s_message_stays_text_and_down_ends_it_all(shell):
+def test_a_pause_s_message_stays_text(shell):
     ask = (
         """curl -s $OPENAI_BASE_URL/completions -H "Authorization: Bearer $OPENAI_API_KEY" --json '{"prompt": "Hi"}'"""
     )
@@ -175,5 +171,13 @@ def test_a_pause_s_message_stays_text_and_down_ends_it_all(shell):
     assert "Back {{ soon }}" in shell.run(ask)
     shell.run("sparkedge resume")
     assert "choices" in shell.run(ask)
-    shell.run("sparkedge down --yes")
-    shell.run(ask, fails=True)
+
+
+def test_through_uvx_up_alone_does_it_and_a_new_project_revokes_no_key(shell):
+    shell.run("sparkedge key add eve && sparkedge down --yes")
+    shell.run("curl -s $OPENAI_BASE_URL/models", fails=True)
+    uvx = "uv tool run -q --no-index --find-links=http://mirror.lab.internal/wheels/ --from /srv/sources/*.whl"
+    said = shell.run(f"cd $(mktemp -d) && {uvx} sparkedge up")
+    assert "There was no project" in said and "URL:" in said, said
+    assert "eve" in shell.run("sparkedge key list")
+    assert "would revoke" in shell.run("sparkedge key add ann", fails=True)
