@@ -214,9 +214,9 @@ class _Run:
         python = [_python(), "-I", str(layout.upkeep)]
         self._schedule(timers.CERTIFICATE, [*python, "certificate", str(layout.root)] if tends_certificate else [])
         self._schedule(timers.USAGE, [*python, "usage", str(layout.root)] if tends_usage else [])
-        self._put(
-            {layout.page / name: File(settings.page_files[name]) if settings.page else None for name in page.FILES}
-        )
+        with self._on_the_side():
+            files = {name: File(settings.page_files[name]) if settings.page else None for name in page.FILES}
+            self._put({layout.page / name: file for name, file in files.items()})
         self._put(dict.fromkeys(upkeep.metric_files(self.earlier) - upkeep.metric_files(settings)))
 
     def _keep_records(self) -> None:

@@ -21,7 +21,7 @@ def play(*arguments, **env):
     played = subprocess.run(
         [Path(sys.executable).with_name("ansible-playbook"), "playbooks/plan.yml", *arguments],
         cwd=ROOT,
-        env={**os.environ, "ANSIBLE_SHOW_CUSTOM_STATS": "true", **env},
+        env={**os.environ, **env},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -52,14 +52,14 @@ def hub(tmp_path):
             server.terminate()
 
 
-def test_a_fresh_clone_plans_its_example_inventory():
-    status, output = play()
+def test_a_fresh_clone_plans_its_example_inventory(tmp_path):
+    status, output = play(SPARKEDGE_RESULT_FILE=tmp_path / "result")
     assert status == 0, output
     assert "Verdict: fits" in output
     assert "no host was asked" in output
     assert "[WWWW" in output
     assert "Nothing changed" in output
-    assert "sparkedge_plan" in output
+    assert "sparkedge_plan" in json.loads((tmp_path / "result").read_text())["stats"]
 
 
 def test_with_no_inventory_every_profile_is_listed_on_request_in_json_output_too():

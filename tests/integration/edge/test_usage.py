@@ -15,7 +15,11 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status i
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.teardown import teardown
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.usage.usage import count, present, report
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
-from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import FOLDER_VARIABLE, SETTLE_SECONDS, Meter
+from ansible_collections.sparkedge.inference.plugins.module_utils._usage.meter import (
+    FOLDER_VARIABLE,
+    SETTLE_SECONDS,
+    Meter,
+)
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, today
 from tests.integration.edge.rig import ENGINE_KEY
 

@@ -114,7 +114,7 @@ def test_a_task_may_still_decide_that_a_failure_is_none(play, tmp_path):
 
 def test_long_text_reaches_awx_in_whole_events(monkeypatch):
     events, text = [], "".join(f"row {number} é\n\n" for number in range(500)) + "end\n"
-    monkeypatch.setattr(_output.Display(), "display", events.append)
+    monkeypatch.setattr(_output.Display(), "display", lambda event, _: events.append(event))
     _output.show(text)
     assert "".join(events) == text
     assert max(len(event.encode()) for event in events) < 1024
