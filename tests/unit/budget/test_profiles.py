@@ -97,7 +97,8 @@ def test_the_field_reports_qwen_is_exact():
         --tool-call-parser qwen3_coder --reasoning-parser qwen3"""
     (model,) = resolved("qwen3.6-35b-a3b-fp8")
     assert (model["repo"], model["image"]) == ("Qwen/Qwen3.6-35B-A3B-FP8", "nvcr.io/nvidia/vllm:26.05.post1-py3")
-    assert plan(model)["models"][0]["vllm_args"] == VLLM.clean_flags(shlex.split(reported), "the report")
+    fair = {"long_prefill_token_threshold": 5240}  # The report leaves that open.
+    assert plan(model)["models"][0]["vllm_args"] == {**VLLM.clean_flags(shlex.split(reported), "the report"), **fair}
 
 
 def test_the_readme_names_the_fastest_profile():
