@@ -57,6 +57,15 @@ class Recording(CallbackBase):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.errors: dict[str, str] = {}  # each with the heading under which it came first
+        self.failed_items: dict[str, list[Any]] = {}  # by host, of the task in hand
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self.failed_items.pop(host.name, None)
+        super().v2_runner_on_start(host, task)
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        self.failed_items.setdefault(_part(result, "host").name, []).append(dict(_part(result, "result")))
+        super().v2_runner_item_on_failed(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not ignore_errors:
@@ -69,7 +78,7 @@ class Recording(CallbackBase):  # type: ignore[misc]
 
     def note_failure(self, result: Any) -> None:
         task, host = _part(result, "task").name, _part(result, "host").name
-        for heading, message in explanations(_part(result, "result"), task, host):
+        for heading, message in explanations(self.failed_items.get(host) or [_part(result, "result")], task, host):
             self.errors.setdefault(message, heading)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
@@ -107,16 +116,16 @@ class Brief(Recording):
     def v2_runner_on_ok(self, result: Any) -> None:
         values, task = _part(result, "result"), _part(result, "task")
         self.pass_on_warnings(result)
-        if task.action.rpartition(".")[2] == "debug":
-            for one in values.get("results", [values]):
-                _output.show(str(one["msg"]) if "msg" in one else self._dump_results(one, indent=2))
-        elif values.get("changed") and self.is_dry:
+        if not task.loop:
+            self.pass_on_debugging(result)
+        if values.get("changed") and self.is_dry:
             _output.show(f"[{_part(result, 'host').name}] would change: {task.name}")
         elif values.get("changed"):
             self.if_cut_off = self.if_cut_off or ALWAYS_SAFE
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
         self.pass_on_warnings(result)
+        self.pass_on_debugging(result)
 
     def v2_on_file_diff(self, result: Any) -> None:
         values = _part(result, "result")
@@ -131,6 +140,11 @@ class Brief(Recording):
         for message, heading in self.errors.items():
             if message not in known:
                 _output.show(f"{heading}: {message}", color="red")
+
+    def pass_on_debugging(self, result: Any) -> None:
+        if _part(result, "task").action.rpartition(".")[2] == "debug":
+            values = _part(result, "result")
+            _output.show(str(values["msg"]) if "msg" in values else self._dump_results(values, indent=2))
 
     def pass_on_warnings(self, result: Any) -> None:
         _output.clear()

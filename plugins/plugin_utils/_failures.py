@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 # Ours name their own fix. These are Ansible's.
@@ -19,10 +19,9 @@ FIXES = {
 WRAPPING = re.compile(r"^((Task|Module|Action) failed: )+")
 
 
-def explanations(result: Mapping[str, Any], task: str, host: str) -> Iterator[tuple[str, str]]:
+def explanations(results: Iterable[Mapping[str, Any]], task: str, host: str) -> Iterator[tuple[str, str]]:
     """A heading and a message, for a task or for each failed item of a loop."""
-    items = [one for one in result.get("results", ()) if isinstance(one, Mapping) and _is_bad(one)]
-    for one in items or [result]:
+    for one in results:
         # Our loops over hosts have their names as items.
         other = one["item"] if isinstance(one.get("item"), str) else host
         heading = f"[{other}] UNREACHABLE" if one.get("unreachable") else f"[{host}] ERROR"
@@ -33,7 +32,3 @@ def explanations(result: Mapping[str, Any], task: str, host: str) -> Iterator[tu
         message = WRAPPING.sub("", "\n".join(filter(None, dict.fromkeys(said))))
         fix = next((fix for sign, fix in FIXES.items() if re.search(sign, message)), "")
         yield heading, "\n".join(filter(None, [message or f"The task '{task}' failed. Add -v to see why.", fix]))
-
-
-def _is_bad(result: Mapping[str, Any]) -> bool:
-    return bool(result.get("failed") or result.get("unreachable"))

@@ -15,6 +15,7 @@ from ansible_collections.sparkedge.inference.plugins.plugin_utils import _output
 from lab.system import CHECKOUT, wait_for
 from tools.environments import core
 
+PLAIN = {"ANSIBLE_NOCOLOR": "1", "TERM": "xterm", "PYTHONWARNINGS": "ignore:DSA is deprecated"}
 TASKS = [
     {"name": "Quiet work", "command": "true", "changed_when": False},
     {"debug": {"msg": "Worth saying"}},
@@ -32,9 +33,17 @@ def start(request, tmp_path):
         play = {"hosts": "all", "connection": "local", "gather_facts": False, "vars": variables, "tasks": tasks}
         (tmp_path / "play.yml").write_text(json.dumps([play]))
         return subprocess.Popen(
-            [tools / "ansible-playbook", "-i", "one,two", tmp_path / "play.yml", *options],
+            [
+                "env",
+                "--default-signal=INT",
+                tools / "ansible-playbook",
+                "-i",
+                "one,two",
+                tmp_path / "play.yml",
+                *options,
+            ],
             cwd=CHECKOUT,
-            env={**os.environ, "ANSIBLE_NOCOLOR": "1", "TERM": "xterm", "SPARKEDGE_RESULT_FILE": tmp_path / "result"},
+            env={**os.environ, **PLAIN, "SPARKEDGE_RESULT_FILE": tmp_path / "result"},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
