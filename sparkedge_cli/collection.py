@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients import shapes
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients.settings import KEY, first_choice
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.network import is_address
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.settings import FIRST_CLIENT
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.coerce import suggest
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.files import write_atomic
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.model.flags import GB10_GIB
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.paths import CONFIG
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.tools.watch import link, recording, screen
 from ansible_collections.sparkedge.inference.plugins.plugin_utils._recipes.files import LARGEST_FILE
@@ -16,6 +19,8 @@ from ansible_collections.sparkedge.inference.plugins.plugin_utils._settings.mode
 
 __all__ = [
     "CONFIG",
+    "FIRST_CLIENT",
+    "GB10_GIB",
     "KEY",
     "LARGEST_FILE",
     "SparkedgeError",
@@ -27,6 +32,7 @@ __all__ = [
     "recording",
     "resolve_models",
     "screen",
+    "shapes",
     "split_quant",
     "suggest",
     "write_atomic",

@@ -17,11 +17,10 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from . import entries, inventory, project
-from .collection import CONFIG, SparkedgeError, profiles, resolve_models
+from .collection import CONFIG, GB10_GIB, SparkedgeError, profiles, resolve_models
 from .session import RunEnded, Session
 
 VARIABLE = "spark_vllm_models"
-SPARK_GIB = 121.7
 PURPOSES = {"generate": "Chat and agents", "embed": "Embeddings", "rerank": "Reranking", "transcribe": "Speech"}
 OF_THE_SERVICE = ("aliases", "on_demand", "idle_minutes", "port", "nodes")  # These outlast a change of the model.
 
@@ -123,7 +122,7 @@ def plan(
             _add(listing, {key: str(one) if isinstance(one, Path) else one for key, one in entry.items()}, only)
             file.write_text(listing.alone(), "utf-8")
             options = [f"--extra-vars=@{file}"]
-        assumed = memory or (None if session.found else SPARK_GIB)
+        assumed = memory or (None if session.found else GB10_GIB)
         session.play("plan", *options, needs_root=not assumed, spark_vllm_plan_memory_gib=assumed)
 
 

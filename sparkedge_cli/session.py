@@ -36,7 +36,7 @@ class Session:
     found: Project | None
     options: list[str]  # for Ansible
     as_json: bool = False
-    outcome: Outcome = field(default_factory=lambda: {"ok": True})  # what --json prints
+    outcome: Outcome = field(default_factory=dict)  # what --json prints, beside `ok`
     _has_probed: bool = False
     _sudo_password: str = field(default="", repr=False)
 
@@ -99,7 +99,7 @@ class Session:
             if status or not outcome:
                 held.seek(0)
                 sys.stderr.write(held.read().decode(errors="replace"))
-                self.outcome = {**outcome, "ok": not status}
+                self.outcome = outcome
                 raise RunEnded(status)
         return outcome
 

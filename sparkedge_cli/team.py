@@ -11,20 +11,19 @@ from typing import Annotated, Any
 import typer
 
 from . import inventory
-from .collection import KEY, SparkedgeError, first_choice, suggest
+from .collection import FIRST_CLIENT, KEY, SparkedgeError, first_choice, shapes, suggest
 from .project import plain
 from .session import RunEnded, Session
 
 VARIABLE = "edge_nginx_clients"
-FIRST = "default"
 # What `env` takes for each of a card's settings.
 PROGRAMS = {
-    "claude-code": "Claude Code",
-    "codex": "Codex CLI",
-    "opencode": "opencode",
+    "claude-code": shapes.CLAUDE_CODE,
+    "codex": shapes.CODEX,
+    "opencode": shapes.OPENCODE,
     "aider": "aider",
-    "openai": "OpenAI SDK",
-    "anthropic": "Anthropic SDK",
+    "openai": shapes.OPENAI,
+    "anthropic": shapes.ANTHROPIC,
     "open-webui": "Open WebUI",
 }
 USUAL_PROGRAMS = ("openai", "claude-code", "aider")
@@ -55,7 +54,7 @@ def add(
     plain(" ".join(map(str, entry.values())))
     listing = inventory.find(session.inventories, VARIABLE, group="edge")
     if listing.is_new:
-        listing.append({"name": FIRST})
+        listing.append({"name": FIRST_CLIENT})
     if entry["name"] in (names := _names(listing)):
         listing.update(names.index(str(entry["name"])), entry)
     else:
@@ -100,7 +99,7 @@ def list_keys(context: typer.Context) -> None:
 def env(
     context: typer.Context,
     client: Annotated[str, typer.Argument(help=f"A key's name, or a program: {', '.join(PROGRAMS)}.")] = "",
-    key_name: Annotated[str, typer.Option("--key", metavar="NAME", help="Whose key a program gets.")] = FIRST,
+    key_name: Annotated[str, typer.Option("--key", metavar="NAME", help="Whose key a program gets.")] = FIRST_CLIENT,
     model: Annotated[str, typer.Option(help="By default, the first that can chat.")] = "",
 ) -> None:
     """Print a client's settings, for: eval "$(sparkedge env)". They read the key from its sheet."""
@@ -116,7 +115,7 @@ def env(
         raise SparkedgeError(f"{name} may use no such model. It has: {', '.join(models) or 'none'}.")
     titles = [PROGRAMS[one] for one in ([program] if program in PROGRAMS else USUAL_PROGRAMS)]
     script = "\n".join(_script(stats["sparkedge_sheets"][name], card, chosen, titles))
-    session.outcome = {"ok": True, "script": script}
+    session.outcome = {"script": script}
     if not session.as_json:
         print(script)
 

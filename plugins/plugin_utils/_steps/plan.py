@@ -9,6 +9,7 @@ from ...module_utils._shared.budget.geometry import unmeasured, with_geometry
 from ...module_utils._shared.budget.pool import Pool
 from ...module_utils._shared.budget.report import wrap
 from ...module_utils._shared.model.entry import Entry
+from ...module_utils._shared.model.flags import GB10_GIB
 from ...module_utils._shared.model.wire import Wire
 from .._output import show, stats
 from .._run import FOUND, PLAN, SETTINGS, Run
@@ -18,8 +19,6 @@ from .._settings.variables import check_groups
 from .._task import Task
 from .deploy import budget
 from .settings import entries, warn_of_unknown_variables
-
-GB10_TOTAL_GIB = 121.7
 
 
 def read(task: Task) -> Wire:
@@ -34,7 +33,7 @@ def read(task: Task) -> Wire:
     return {
         "entries": entries(task) if has_models and not lists_profiles else [],
         "lists_profiles": lists_profiles or not has_models,
-        "assumed_gib": asked_gib or ("" if has_host else GB10_TOTAL_GIB),
+        "assumed_gib": asked_gib or ("" if has_host else GB10_GIB),
     }
 
 

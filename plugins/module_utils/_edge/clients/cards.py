@@ -26,7 +26,11 @@ from .settings import client_settings, context_warning
 from .shapes import OPENAI
 
 DAYS_SHOWN = 30
-LIMITS = ("requests_per_minute", "max_streams", "tokens_per_day")
+LIMITS = {
+    "requests_per_minute": "requests a minute",
+    "max_streams": "requests at once",
+    "tokens_per_day": "tokens a day",
+}
 
 
 def cards(layout: Layout, record: Record | None) -> dict[Client, Wire]:
@@ -43,7 +47,7 @@ def cards(layout: Layout, record: Record | None) -> dict[Client, Wire]:
     }
     models = {model["name"]: model for model in _models(record)}
     rows: dict[str, list[Wire]] = defaultdict(list)
-    for row in rows_since(layout, today(1 - DAYS_SHOWN)):
+    for row in rows_since(layout, today(1 - DAYS_SHOWN)) if record.options.usage else ():
         rows[row.client].append(asdict(row))
     return {
         client: {**shared, **_own(client, models), "usage": rows[client.name] if record.options.usage else None}

@@ -10,14 +10,8 @@ from ..._shared.coerce import suggest
 from ..._shared.errors import SparkedgeError
 from ..._shared.model.wire import Wire
 from ..site.layout import Layout, Record
-from .cards import cards
+from .cards import LIMITS, cards
 from .settings import KEY, first_choice
-
-LIMITS = {
-    "requests_per_minute": "requests a minute",
-    "max_streams": "requests at once",
-    "tokens_per_day": "tokens a day",
-}
 
 
 def sheets(layout: Layout, names: Sequence[str]) -> dict[str, str]:
