@@ -187,6 +187,20 @@ sparkedge_awx_job_templates:
         question_name: Tokens in an answer
         <<: *tokens
 
+  - name: sparkedge tune
+    description: Find the fastest of a model's alternatives. The model stops meanwhile, unless two engines fit.
+    playbook: playbooks/tune.yml
+    survey:
+      - variable: spark_vllm_tune_model
+        question_name: Model
+        question_description: By default, the only one.
+        <<: *text
+      - variable: spark_vllm_tune_alternatives
+        question_name: Alternatives
+        question_description: Beside those of its profile, as YAML or JSON.
+        type: textarea
+        required: false
+
   - name: sparkedge teardown
     description: Take the endpoint down, and remove what the collection made.
     playbook: playbooks/teardown.yml

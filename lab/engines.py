@@ -155,7 +155,7 @@ def _trim_and_compile(packages: Path) -> None:
     for pattern in _NOT_NEEDED_TO_SERVE:
         for folder in list(packages.glob(pattern)):
             shutil.rmtree(folder)
-    # A container forgets its bytecode, so each start would compile the same few thousand files again.
+    # A container with no cache, such as the check of flags, would compile the same few thousand files again.
     with tempfile.TemporaryDirectory() as home:
         offline = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
         environment = ["env", "--ignore-environment", f"HOME={home}", f"PYTHONPATH={packages}", *_ENVIRONMENT]

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
@@ -64,3 +67,30 @@ def resume(context: typer.Context, model: Model = "") -> None:
 def bench(context: typer.Context, model: Model = "") -> None:
     """Measure the deployed models."""
     context.obj.play("bench", spark_vllm_bench_models=model)
+
+
+@app.command()
+def tune(
+    context: typer.Context,
+    model: Annotated[str, typer.Argument(help="By default, the only one.")] = "",
+    alternatives: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            resolve_path=True,
+            help="A YAML file of your own.",
+        ),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Find the fastest of a model's alternatives that passes the gate. The model stays as it is."""
+    session: Session = context.obj
+    # Ansible reads the file, since an `env` in it may hold a secret that no process list should show.
+    reading = {"spark_vllm_tune_alternatives": "{{ lookup('ansible.builtin.file', __sparkedge_file) }}"}
+    options = [f"--extra-vars={json.dumps(reading)}"] if alternatives else []
+    wanted: dict[str, Any] = {"spark_vllm_tune_model": model, "__sparkedge_file": alternatives and str(alternatives)}
+    if sys.stdin.isatty() and not (yes or session.is_dry):
+        session.play("tune", *options, "--check", **wanted)
+        typer.confirm("Go on?", abort=True, err=True)
+    session.play("tune", *options, **wanted)

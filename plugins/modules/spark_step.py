@@ -58,6 +58,7 @@ if TYPE_CHECKING:
         survey,
     )
     from ..module_utils._spark.tools.bench import measure  # noqa: F401
+    from ..module_utils._spark.tools.tune import steps  # noqa: F401
     from ..module_utils._spark.tools.watch import gallery  # noqa: F401
     from ..module_utils._spark.weights import share  # noqa: F401
 

@@ -67,6 +67,7 @@ def test_each_job_has_its_playbook_inventory_and_credentials(api, project):
         "pause",
         "resume",
         "benchmark",
+        "tune",
         "teardown",
     ]
     for job in jobs:

@@ -9,6 +9,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.e
     DRAINING,
     FAILED,
     SERVING,
+    STARTING,
     Engine,
 )
 from ansible_collections.sparkedge.inference.plugins.module_utils._spark.agent.host import Host
@@ -147,10 +148,11 @@ class SimulatedSpark(Host):
     def lacks(self, release):
         return "its weights" if release.id in self.incomplete else ""
 
-    def start(self, release, port, key):
+    def start(self, release, port, key, is_trial=False):
         assert port not in [engine.port for engine in self.engines()], "its neighbour has that port"
         assert self.has_room(release), "the host would freeze"
-        engine = Engine(release.name, port, release.id, key_digest(key), SERVING, self.clock.now)
+        stage = STARTING if is_trial else SERVING
+        engine = Engine(release.name, port, release.id, key_digest(key), stage, self.clock.now)
         self.starts.append(release.id)
         self.clock.sleep(START_SECONDS)
         if engine_of(release.id) in self.spoilt:

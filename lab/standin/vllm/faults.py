@@ -31,6 +31,7 @@ _DEFAULTS = {
     "refuse_result": 0.0,  # its chat template cannot render a tool's result
     "bad_cache": 0.0,  # it knows no answer to a long prompt whose start it has seen before
     "lossy_cache": 0.0,  # it only forgets what that start said
+    "keep_alive": 0.0,  # a comment before each event of a stream, as our class sends after a silence
 }
 _MOST_GIB = 8
 _BLOCKS_PER_GIB = 16

@@ -175,6 +175,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
         for event in events:
+            if "keep_alive" in self.server.faults:
+                self._write_chunk(": keep-alive\n\n")
             self._write_chunk(f"{event}\n\n")
         self._write_chunk("")
 

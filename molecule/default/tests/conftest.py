@@ -18,8 +18,8 @@ def port(engine):
 @pytest.fixture
 def everything(spark, edge):
     """A function that lists what a run could disturb: files with their times, containers and nginx's workers."""
-    # Token counts and copies are saved by timers, a little after what an earlier test has done.
-    later = "! -path '*/usage/*' ! -path '*/.copies/*'"
+    # Timers write these, a little after what an earlier test has done.
+    later = " ".join(f"! -path '*/{folder}/*'" for folder in ("usage", "spent", "cards", ".copies"))
     files = f"find /etc /opt /srv /var/lib/sparkedge* ! -type d {later} -printf '%p %T@\\n' 2>/dev/null | sort"
 
     def listing():

@@ -62,12 +62,15 @@ def completion_of_token_ids():
 
 
 def counted():
-    """The counters may follow an answer by a moment."""
-    time.sleep(1)
-    before = metrics()
-    ask("/v1/completions", {"prompt": [101] * 7, "max_tokens": 3, "ignore_eos": True})
-    time.sleep(1)
-    return {name: value - before[name] for name, value in metrics().items()}
+    """The counters may follow an answer by a moment. The supervisor's own probe can add to one try, but not to two."""
+    tries = []
+    for _ in range(2):
+        time.sleep(1)
+        before = metrics()
+        ask("/v1/completions", {"prompt": [101] * 7, "max_tokens": 3, "ignore_eos": True})
+        time.sleep(1)
+        tries.append({name: value - before[name] for name, value in metrics().items()})
+    return min(tries, key=lambda counts: sum(map(abs, counts.values())))
 
 
 def refusal(body):

@@ -55,7 +55,10 @@ def test_the_next_plan_uses_what_the_start_measured(play, spark, engine):
     (release,) = json.loads(spark.file("/var/lib/sparkedge/state.json").content)["current"]
     measured = json.loads(spark.file(f"/var/lib/sparkedge/releases/{release}/measured.json").content)
     assert (measured["max_concurrency"], measured["kv_gib"]) == (float(logged), 0.5)
-    assert measured["available_before_gib"] - measured["lowest_available_gib"] > 1
+    # The memory is the whole machine's, so other scenarios move it too.
+    samples = json.loads(spark.file("/var/lib/sparkedge/starts/smollm2.json").content)["samples"]
+    assert measured["lowest_available_gib"] == pytest.approx(min(sample[1] for sample in samples), abs=0.5)
+    assert measured["available_before_gib"] == pytest.approx(samples[0][1], abs=0.5)
     assert "smollm2: Measured" in play("playbooks/plan.yml").text
 
 

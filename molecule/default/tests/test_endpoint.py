@@ -1,5 +1,7 @@
 """The endpoint as the public sees it."""
 
+import shlex
+
 import pytest
 
 from lab.topology import HOSTS
@@ -74,6 +76,14 @@ def test_plain_http_only_redirects(client, groups):
 @pytest.mark.parametrize("path", ["/metrics", "/invocations", "/metrics/../v1/models"])
 def test_routes_that_vllm_leaves_open_are_closed(client, path):
     assert client.request(path, key="").status in (401, 404)
+
+
+def test_the_engine_writes_nothing_that_its_next_start_would_want(spark, engine):
+    """All that is outside its mounts goes with the container."""
+    changed = [line[2:] for line in spark.check_output("docker diff %s", engine).splitlines()]
+    files = spark.check_output(shlex.join(["docker", "exec", engine, "find", *changed, "-maxdepth", "0", "-type", "f"]))
+    # The second is where the ranks of this one start meet.
+    assert [file for file in files.splitlines() if not file.startswith(("/opt/", "/tmp/vllm_dist_"))] == []
 
 
 def test_only_the_edge_reaches_the_spark(client, edge, groups, port):

@@ -11,6 +11,12 @@ from lab.topology import LAPTOP, PUBLIC, host_named
 
 # Each agent's tool for a shell command, and its argument.
 SHELLS = {"Claude Code": ("Bash", "command"), "Codex CLI": ("exec_command", "cmd"), "opencode": ("bash", "command")}
+ANTHROPIC_STREAM = """
+import anthropic
+question = {"role": "user", "content": "What is the capital of France?"}
+with anthropic.Anthropic().messages.stream(model="standin", max_tokens=16, messages=[question]) as stream:
+    print(stream.get_final_text())
+"""
 each_agent = pytest.mark.parametrize("agent", SHELLS)
 
 
@@ -32,6 +38,15 @@ def sheets(play, tmp_path_factory):
     folder, names = tmp_path_factory.mktemp("sheets"), ["real", "standin"]
     play("playbooks/keys.yml", edge_nginx_handover=names, edge_nginx_handover_dir=str(folder))
     return {name: next(folder.rglob(f"*-{name}.txt")).read_text() for name in names}
+
+
+@pytest.fixture(scope="module")
+def engine(play, edge):
+    """The stand-in's address. From here on, it has a keep-alive before each event."""
+    backends = json.loads(edge.check_output("cat /etc/nginx/sparkedge/*/site.json"))["backends"]
+    address = next(backend["servers"][0] for backend in backends if backend["name"] == "standin")
+    edge.check_output(f"curl --silent --fail -X PUT -d keep_alive {address}/standin/fault")
+    return address
 
 
 def ask(sheet, agent, *prompts):
@@ -59,19 +74,23 @@ def test_an_agent_gets_answers_from_real_vllm(sheets, agent):
 
 
 @each_agent
-def test_an_agent_runs_a_tool_with_the_requests_that_clients_yml_imitates(sheets, edge, agent):
+def test_an_agent_runs_a_tool_with_the_requests_that_clients_yml_imitates(sheets, edge, engine, agent):
     tool, argument = SHELLS[agent]
     said = ask(sheets["standin"], agent, f"CALL {tool} {json.dumps({argument: 'echo $((6 * 7))nd'})}")
     assert re.search("The tool said: .*42nd", said), said
 
-    backends = json.loads(edge.check_output("cat /etc/nginx/sparkedge/*/site.json"))["backends"]
-    engine = next(backend["servers"][0] for backend in backends if backend["name"] == "standin")
     requests = json.loads(edge.check_output(f"curl --silent {engine}/standin/requests"))
     path, sent = next((path, body) for path, body in reversed(requests) if "42nd" in json.dumps(body))
     fullest = [shape for shape in SHAPES if shape.client == agent][-1]
     assert path == fullest.path.partition("?")[0]
     assert traits(sent) == traits({**fullest.body, "model": ""}) - {"().max_output_tokens"}
     assert sent.get("max_tokens", 8192) == 8192
+
+
+def test_the_anthropic_sdk_passes_over_keep_alives(sheets, engine, client):
+    set_up = agents.set_up(sheets["standin"], "Anthropic SDK")
+    done = client.run("sh", "-euc", f"export HOME=$(mktemp -d)\n{set_up}\npython3 -", stdin=ANTHROPIC_STREAM)
+    assert "Paris" in done.stdout, done.stderr
 
 
 def test_claude_code_knows_the_context(sheets):

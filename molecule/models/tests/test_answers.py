@@ -99,6 +99,26 @@ def test_sound_models_pass_and_no_idle_check_restarts_them(sound, report):
     assert {incident["kind"] for incident in found["incidents"]} <= {"rollback"}
 
 
+def test_tune_ranks_a_draft_and_throws_out_spoilt_weights(sound, play, spark, weights, tmp_path):
+    before = spark.check_output(f"{ENGINES}; cat /var/lib/sparkedge/state.json")
+    speculation = {"method": "draft_model", "model": "HuggingFaceTB/SmolLM2-135M-Instruct", "num_speculative_tokens": 3}
+    run = play(
+        "playbooks/tune.yml",
+        spark_vllm_tune_alternatives={
+            "draft": {"vllm_args": {"speculative_config": speculation}},
+            "spoilt": weights(IGNORANCE),
+        },
+        spark_vllm_tune_file=str(tmp_path / "tune.json"),
+        spark_vllm_bench_rounds=1,
+        spark_vllm_bench_output_tokens=4,
+    )
+    print(run.output)
+    trials = json.loads((tmp_path / "tune.json").read_text())["trials"]
+    assert "the model used to say" in trials.pop("spoilt")["error"]
+    assert {name: len(one["tokens_per_second"]) for name, one in trials.items()} == {"as it is": 4, "draft": 4}
+    assert spark.check_output(f"{ENGINES}; cat /var/lib/sparkedge/state.json") == before
+
+
 def test_a_slow_thinker_passes_and_one_that_thinks_junk_is_rolled_back(sound, play, spark, weights, rejected, report):
     play("site.yml", answers_chat_weights=weights(), answers_chat_changes=THINKER)
 

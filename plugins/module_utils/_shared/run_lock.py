@@ -38,42 +38,47 @@ class Lock:
 def take(dead: Collection[str]) -> str:
     """The other run that holds the lock, or nothing where this run has it now."""
     with _opened() as lock:
-        if lock.holder not in ("", _this_run(), *dead):
+        if lock.holder not in ("", this_run(), *dead):
             return lock.holder
         ousted = [*lock.ousted, lock.holder][-OUSTED_KEPT:] if lock.holder in dead else lock.ousted
-        Lock(_this_run(), time.monotonic(), ousted).save()
+        Lock(this_run(), time.monotonic(), ousted).save()
         return ""
 
 
 def watch() -> tuple[str, bool]:
     """Wait until the lock is freed, lapses or is renewed. Its holder, and whether that has shown life."""
     first = _read()
-    while (lock := _read()) == first and lock.seconds_left > 0 and lock.holder != _this_run():
+    while (lock := _read()) == first and lock.seconds_left > 0 and lock.holder != this_run():
         time.sleep(1)
-    return lock.holder, lock != first and lock.holder not in ("", _this_run())
+    return lock.holder, lock != first and lock.holder not in ("", this_run())
 
 
 def renew() -> None:
-    if not (_this_run() and LOCK_FILE.exists()):
+    if not (this_run() and LOCK_FILE.exists()):
         return
     with _opened() as lock:
-        if _this_run() in lock.ousted:
+        if this_run() in lock.ousted:
             raise SparkedgeError(
                 f"This run did nothing on the Sparks for {LEASE_SECONDS} s, and another run took its place. "
                 "Run it again when that one has ended."
             )
-        if lock.holder == _this_run():
+        if lock.holder == this_run():
             with suppress(PermissionError):  # A step that is not root's changes nothing.
                 Lock(lock.holder, time.monotonic(), lock.ousted).save()
 
 
 def release() -> None:
     with _opened() as lock:
-        if lock.holder and lock.holder == _this_run():
+        if lock.holder and lock.holder == this_run():
             Lock(ousted=lock.ousted).save()
 
 
-def _this_run() -> str:
+def is_held_by(run: str) -> bool:
+    lock = _read()
+    return lock.holder == run and lock.seconds_left > 0
+
+
+def this_run() -> str:
     return os.environ.get(VARIABLE, "")
 
 

@@ -28,6 +28,7 @@ Receive = Callable[[], Awaitable[Message]]
 
 # Shared by the host's engines, so that a new one reports what the one before it counted last.
 FOLDER_VARIABLE = "SPARKEDGE_USAGE_DIR"
+KEY_VARIABLE = "SPARKEDGE_KEY"  # where vLLM itself is not told the key
 # These do no work. vLLM itself guards only a few prefixes, and /invocations is outside them.
 OPEN_ROUTES = frozenset({"/health", "/load", "/metrics", "/metrics/", "/ping", "/version"})
 
@@ -69,7 +70,7 @@ _priority: ContextVar[int | None] = ContextVar("sparkedge_priority", default=Non
 class Meter:
     def __init__(self, app: Callable[[Message, Receive, Send], Awaitable[None]]) -> None:
         self.app = app
-        self.key = os.environ["VLLM_API_KEY"]
+        self.key = os.environ.get(KEY_VARIABLE) or os.environ["VLLM_API_KEY"]
         self.ledger = Ledger(Path(os.environ[FOLDER_VARIABLE]))
         self.vocabulary: float = math.inf
         self.processor: Any = None

@@ -68,14 +68,15 @@ _RECIPE_KEYS = (
     "task",
     "vllm_args",
 )
-_BASES = ("command", "profile", "recipe")
+BASES = ("command", "profile", "recipe")
 _GRANTS = ("accept_risk", "mounts", "security_options", "trust_mods")
-_SERVICE_KEYS = ("aliases", "enabled", "idle_minutes", "on_demand")
-_ENTRY_KEYS = (*_RECIPE_KEYS, *_BASES, *_GRANTS, *_SERVICE_KEYS, "adapters", "gate", "name", "nodes", "port", "service")
+SERVICE_KEYS = ("aliases", "enabled", "idle_minutes", "on_demand")
+_ENTRY_KEYS = (*_RECIPE_KEYS, *BASES, *_GRANTS, *SERVICE_KEYS, "adapters", "gate", "name", "nodes", "port", "service")
 _ABOUT_THE_WEIGHTS = ("checkpoint_gib", "gate", "model_config", "published_speed")
 _PROFILE_KEYS = (
     *_RECIPE_KEYS,
     *_ABOUT_THE_WEIGHTS,
+    "alternatives",
     "differences",
     "max_utilization",
     "min_nodes",
@@ -117,12 +118,17 @@ def resolve_models(entries: object, profiles: Mapping[str, Any]) -> list[Entry]:
     return models
 
 
-def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
+def typed_keys(typed: object, where: str) -> dict[str, Any]:
+    """An entry may be a profile, a repository or a command alone."""
     if isinstance(typed, str) and not typed.lstrip().startswith("{"):
         typed = {"command" if " " in typed.strip() else "repo" if "/" in typed else "profile": typed}
-    entry = given_keys(typed, where)
+    return given_keys(typed, where)
+
+
+def _resolve(typed: object, where: str, profiles: Mapping[str, Any]) -> Entry:
+    entry = typed_keys(typed, where)
     _reject_unknown_keys(entry, where)
-    if len(bases := [key for key in _BASES if key in entry]) > 1:
+    if len(bases := [key for key in BASES if key in entry]) > 1:
         raise SparkedgeError(f"{where} has both `{bases[0]}` and `{bases[1]}`. Keep one.")
     profile = _find_profile(entry["profile"], where, profiles) if "profile" in entry else None
     nodes = [as_text(node, f"{where}.nodes") for node in as_list(entry.get("nodes"), f"{where}.nodes")]

@@ -33,9 +33,8 @@ def load_profiles(folders: object = None) -> dict[str, Any]:
     return profiles
 
 
-def parse_entries(entries: object) -> object:
+def parse_entries(entries: object, name: str = "spark_vllm_models") -> object:
     """spark_vllm_models as a survey's text area may hold it: JSON or YAML, perhaps with its fence and its name."""
-    name = "spark_vllm_models"
     if not isinstance(entries, str):
         return entries
     text = re.sub(r"(?m)^\s*(```|//).*$", "", entries.lstrip("\ufeff")).replace("\xa0", " ")

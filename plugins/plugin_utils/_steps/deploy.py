@@ -23,7 +23,7 @@ def check_host(task: Task) -> Wire:
     left_out += [host for host in run.edges if host not in in_limit or not run.has_edge_tag]
     return task.on_spark(
         "deploy.preflight.preflight",
-        **_host(task, run),
+        **host_options(task, run),
         models=task[SETTINGS]["entries"],
         return_to=_return_to(run.found, task.host, model) if run.is_rollback else None,
         model=model,
@@ -67,7 +67,7 @@ def stage(task: Task) -> Wire:
     names = (*LIMITS, "allowed_networks", "wake_seconds", "wake_requests")
     result = task.on_spark(
         "deploy.stage.stage",
-        **_host(task, run),
+        **host_options(task, run),
         units=unit_files("spark_vllm"),
         plan=plan,
         images=task.items(IMAGES),
@@ -90,7 +90,7 @@ def budget(task: Task) -> Wire:
     return {"device": device, "reserve_gib": task["spark_vllm_reserve_gib"], "floor_gib": task["spark_guard_floor_gib"]}
 
 
-def _host(task: Task, run: Run) -> Wire:
+def host_options(task: Task, run: Run) -> Wire:
     return {
         "host": task.host,
         "api_key": run.key,

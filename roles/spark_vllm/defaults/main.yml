@@ -51,7 +51,7 @@ spark_vllm_allow_tcp: false
 # The folder of a Compose project that you set up by hand, to replace its engine and keep its key.
 spark_vllm_take_over: ""
 
-# rollback.yml, pause.yml, logs.yml, teardown.yml, plan.yml and bench.yml.
+# rollback.yml, pause.yml, logs.yml, teardown.yml, plan.yml, bench.yml and tune.yml.
 spark_vllm_rollback_model: ""  # by default, all that the last switch changed
 spark_vllm_pause_model: ""  # for resume.yml too; by default, all
 spark_vllm_pause_message: ""  # what clients are told
@@ -69,3 +69,6 @@ spark_vllm_bench_prompts: []  # random, code or prose; by default random, and al
 spark_vllm_bench_prompt_tokens: 1024
 spark_vllm_bench_output_tokens: 256
 spark_vllm_bench_file: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}/sparkedge-bench.json"
+spark_vllm_tune_model: ""  # by default, the only one
+spark_vllm_tune_alternatives: {}  # beside those of its profile
+spark_vllm_tune_file: "{{ lookup('ansible.builtin.env', 'PWD') or playbook_dir }}/sparkedge-tune.json"

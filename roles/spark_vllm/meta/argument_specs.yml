@@ -302,3 +302,24 @@ argument_specs:
         description: >-
           The file on the controller for the results. By default C(sparkedge-bench.json) in the working folder.
         type: str
+
+  tune:
+    short_description: Find the fastest of a model's alternatives that passes the gate
+    description:
+      - No client is served by an alternative, and the deployment stays as it is.
+      - The loads follow C(spark_vllm_bench_rounds) and C(spark_vllm_bench_output_tokens).
+    options:
+      spark_vllm_tune_model:
+        description: The model's name. By default the only model.
+        type: str
+        default: ""
+      spark_vllm_tune_alternatives:
+        description: >-
+          Names, each with the keys to lay over the model's entry. They add to those of its profile, and one that is
+          null takes the profile's away.
+        type: raw
+        default: {}
+      spark_vllm_tune_file:
+        description: >-
+          The file on the controller for the results. By default C(sparkedge-tune.json) in the working folder.
+        type: str

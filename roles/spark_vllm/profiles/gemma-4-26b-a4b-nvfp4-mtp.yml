@@ -12,6 +12,9 @@ differences: >-
 published_speed:
   tokens_per_second: {"1": 78}
   note: On coding prompts. Speculation gains less on free prose, and random tokens say nothing about it.
+alternatives:
+  plain: {profile: gemma-4-26b-a4b-nvfp4}
+  instanttensor: {vllm_args: {load_format: instanttensor}}  # the source's loader
 
 repo: nvidia/Gemma-4-26B-A4B-NVFP4
 revision: a19cfe00be84568a6867111c9a68c9c44fdcffe6

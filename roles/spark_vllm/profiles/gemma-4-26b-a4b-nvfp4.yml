@@ -12,6 +12,8 @@ differences: >-
 published_speed:
   tokens_per_second: {"1": 30, "10": 135}
   note: Measured without tools and the prefix cache.
+alternatives:
+  mtp: {profile: gemma-4-26b-a4b-nvfp4-mtp}
 
 repo: nvidia/Gemma-4-26B-A4B-NVFP4
 image: vllm/vllm-openai:v0.26.0-aarch64-cu129-ubuntu2404

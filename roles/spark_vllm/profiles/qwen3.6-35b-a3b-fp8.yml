@@ -9,6 +9,8 @@ differences: None in the flags. The revision is pinned, because the flags let th
 published_speed:
   tokens_per_second: {"1": 29}
   note: The report quotes others, at 28 to 30 for one stream and 150 or more under concurrency.
+alternatives:
+  marlin: {profile: qwen3.6-35b-a3b-fp8-marlin}
 
 repo: Qwen/Qwen3.6-35B-A3B-FP8
 revision: 95a723d08a9490559dae23d0cff1d9466213d989

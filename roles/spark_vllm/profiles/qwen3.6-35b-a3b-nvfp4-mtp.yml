@@ -13,6 +13,8 @@ differences: >-
 published_speed:
   tokens_per_second: {"1": 124}
   note: On coding prompts. Speculation gains less on free prose, and random tokens say nothing about it.
+alternatives:
+  plain: {profile: qwen3.6-35b-a3b-nvfp4}
 
 repo: nvidia/Qwen3.6-35B-A3B-NVFP4
 revision: 1355db6a052410cfd62085d94b58866fd0f2c3c5

@@ -7,6 +7,8 @@ differences: >-
   The source's MTP draft is left out, for the risk that qwen3.6-35b-a3b-nvfp4-mtp states, so the source's speed does not
   apply. Sized by concurrency for the source's eight sequences, in place of its utilization of 0.80 and its
   max_num_seqs, which would cap a higher concurrency. The revision is the one that the source measured.
+alternatives:
+  mtp: {profile: qwen3.6-35b-a3b-nvfp4-mtp}
 
 repo: nvidia/Qwen3.6-35B-A3B-NVFP4
 revision: 1355db6a052410cfd62085d94b58866fd0f2c3c5

@@ -12,6 +12,8 @@ differences: >-
 published_speed:
   tokens_per_second: {"1": 37}
   note: On coding prompts. Speculation gains less on free prose, and random tokens say nothing about it.
+alternatives:
+  sglang: {profile: qwen3.8-27b-nvfp4-sglang}
 
 repo: nvidia/Qwen3.8-27B-NVFP4
 revision: 482ca0f3832238542f8f5295dde86b5f22711d80

@@ -9,6 +9,8 @@ differences: >-
 published_speed:
   tokens_per_second: {"1": 36, "8": 100}
   note: The low ends of the source's ranges. Free prose is less than half as fast.
+alternatives:
+  dflash: {profile: qwen3.8-27b-nvfp4-dflash}
 
 engine: sglang
 repo: RadixArk/Qwen3.8-27B-NVFP4

@@ -78,14 +78,29 @@ def test_a_sound_engine_passes_every_step(engine, release):
     steps = []
     pass_gate(engine(), release(gate=CAPABLE), steps.append)
     checks = ["first answer", "questions", "long prompt", "prefix cache", "tool call", "many tools", "tool result"]
-    assert steps == [f"gate: {check}" for check in checks]
+    assert steps == [f"gate: {check}" for check in (*checks, "warm-up")]
     assert set(find_grades(release()).right) == EVERYTHING
 
 
 def test_a_restart_asks_only_what_may_have_changed(engine, served):
     steps = []
     pass_gate(engine(fault="wrong_parser,bad_cache"), served, steps.append)
-    assert steps == ["gate: first answer", "gate: questions", "gate: long prompt"]
+    assert steps == ["gate: first answer", "gate: questions", "gate: warm-up"]
+
+
+def test_a_trial_gets_the_whole_gate_and_leaves_no_grades(engine, release, served):
+    with pytest.raises(SparkedgeError, match="that it had read before"):
+        pass_gate(engine(fault="bad_cache,slow_tokens=0"), served, print, is_trial=True)
+    pass_gate(engine(fault="slow_tokens=0"), release(), print, is_trial=True)
+    assert find_grades(release()) is None
+
+
+def test_a_capable_model_that_has_lost_its_grades_must_still_know_something(engine, release):
+    State([release().id]).save()
+    junk = engine(fault="nonsense,slow_tokens=0")
+    pass_gate(junk, release(), print)
+    with pytest.raises(SparkedgeError, match="'Paris'"):
+        pass_gate(junk, release(gate=CAPABLE), print)
 
 
 def test_an_engine_that_needs_no_key_fails(engine, release):

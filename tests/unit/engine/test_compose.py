@@ -114,3 +114,12 @@ def test_another_engine_listens_on_loopback_behind_the_relay_and_never_has_the_k
     model, port = "/models/hub/models--org--model/snapshots/c0ffee", "${SPARKEDGE_INNER_PORT:-13000}"
     assert " ".join(json.loads(compose)["services"][made.entry.engine]["command"]) == expected.format(model, port)
     assert "KEY" not in compose and "meter" not in compose
+
+
+@pytest.mark.parametrize(
+    ("version", "variable"), [("0.26.0", "SPARKEDGE_KEY"), ("0.31.0", "VLLM_API_KEY"), ("0.1.dev1", "VLLM_API_KEY")]
+)
+def test_a_vllm_that_would_compile_again_for_a_new_key_is_not_told_it(make_release, version, variable):
+    release = make_release("chat-1")
+    environment = service(replace(release, image=replace(release.image, vllm_version=version)))["environment"]
+    assert [name for name, value in environment.items() if "${VLLM_API_KEY" in value] == [variable]

@@ -63,6 +63,13 @@ def test_no_work_is_done_without_the_key(engine, path, header):
     assert engine.scheduled == []
 
 
+def test_it_guards_alone_where_vllm_is_not_told_the_key(monkeypatch, tmp_path):
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv("SPARKEDGE_KEY", "sk-own")
+    answers = (Engine().ask("/v1/models", headers={"authorization": f"Bearer {key}"}) for key in ("", "sk-own"))
+    assert [answer[0]["status"] for answer in answers] == [401, 200]
+
+
 @pytest.mark.parametrize("path", ["/health", "/metrics", "/version"])
 def test_monitoring_needs_no_key(engine, path):
     assert engine.ask(path, b"", headers={})[0]["status"] == 200

@@ -18,7 +18,7 @@ def memory(make_release, settings, monkeypatch, tmp_path):
     monkeypatch.setattr(readiness, "SETTLE_SECONDS", 0)
     monkeypatch.setattr(pauses, "PAUSES_FILE", tmp_path / "pauses.json")
     monkeypatch.setattr(pausing, "make_room", lambda: None)
-    monkeypatch.setattr(pausing, "load_settings", lambda: replace(settings, memory_wait_seconds=300))
+    monkeypatch.setattr(pausing, "needed_settings", lambda: replace(settings, memory_wait_seconds=300))
     State([make_release("chat-1", budget_gib=96).id]).save()
     return memory
 

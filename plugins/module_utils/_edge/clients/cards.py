@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from http import HTTPStatus
 
@@ -33,11 +33,11 @@ LIMITS = {
 }
 
 
-def cards(layout: Layout, record: Record | None) -> dict[Client, Wire]:
+def cards(layout: Layout, record: Record | None, needs_authority: bool = True) -> dict[Client, Wire]:
     if not (record and record.options and record.serves_api):
         raise SparkedgeError("This host serves no endpoint of this release yet. Run site.yml first.")
     authority = ""
-    with suppress(SparkedgeError):  # The status names a lost authority.
+    with nullcontext() if needs_authority else suppress(SparkedgeError):
         authority = for_clients(layout) if record.options.tls_mode == LOCAL else ""
     shared = {
         "url": f"{record.url}/v1",
@@ -58,7 +58,7 @@ def cards(layout: Layout, record: Record | None) -> dict[Client, Wire]:
 def publish(layout: Layout, record: Record) -> None:
     """Where nginx reads them. Other accounts can enter the folder but not list it, and a name follows from a key."""
     layout.cards.mkdir(mode=0o711, exist_ok=True)
-    for client, card in cards(layout, record).items():
+    for client, card in cards(layout, record, needs_authority=False).items():  # The status names a lost one.
         put(layout.cards / client.card_name, File(json.dumps({"format": 1, **card}) + "\n"))
 
 

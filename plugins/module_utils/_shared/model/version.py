@@ -40,3 +40,8 @@ def better_version(reported: str | None, assumed: str | None) -> str | None:
 def takes_any_name(version: str | None) -> bool:
     """From the oldest vLLM that is known to have VLLM_SKIP_MODEL_NAME_VALIDATION."""
     return (parse_version(version) or ()) >= (0, 21)
+
+
+def hashes_its_key(version: str | None) -> bool:
+    """Whether VLLM_API_KEY is part of the name of its compile cache."""
+    return (parse_version(version) or (1, 0)) < (0, 31)

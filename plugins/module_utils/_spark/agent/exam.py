@@ -60,14 +60,12 @@ class Exam:
     def ask_known(self) -> None:
         replies: dict[str, Said] = {}
         for name, question in KNOWN.items():
-            # Thoughts can go wrong late, so a new release's first ones are followed as far as they go.
-            _, replies[name] = self._ask(name, question, follows=self.standard.is_new and not replies)
-            if self.standard.is_new and self._has_lost(name):
+            # Thoughts can go wrong late, so the first ones are followed as far as they go.
+            _, replies[name] = self._ask(name, question, follows=not replies)
+            if self._has_lost(name):
                 raise self._lost(name, question, replies[name])
         if not self.right:
             reject_loops(self.chat, replies.values())
-            for name in filter(self._has_lost, KNOWN):
-                raise self._lost(name, KNOWN[name], replies[name])
 
     def ask_own(self, questions: Iterable[Question]) -> None:
         tokens = self.allowance(is_held=True)
@@ -89,7 +87,7 @@ class Exam:
         # A model that knows nothing may well go on with the filler.
         if self.right and ONE_TOKEN_REPEATED.fullmatch(said.text.strip()):
             raise Nonsense(f"After {said.prompt_tokens} tokens, the model only repeats itself: {said}. {DAMAGE_ADVICE}")
-        if self.standard.is_new and self._has_lost(AFTER_LONG_PROMPT):
+        if self._has_lost(AFTER_LONG_PROMPT):
             raise self._lost(AFTER_LONG_PROMPT, question, said, f" after {said.prompt_tokens} tokens")
         self.long_prompt = (chat, text) if AFTER_LONG_PROMPT in self.right else None
 
@@ -144,7 +142,7 @@ def find_answer(chat: Chat, question: Question, tokens: int, is_held: bool, foll
 
 
 def ask_briefly(chat: Chat, right: dict[str, int]) -> None:
-    """The idle check. A sound engine is done at its first right answer."""
+    """The idle check, and the short gate. A sound engine is done at its first right answer."""
     known = [name for name in KNOWN if name in right]
     held_to = [name for name in known if right[name] <= BRIEF_TOKENS] or known
     replies = []

@@ -23,20 +23,36 @@ from ..._shared.model.checks import (
 )
 from ..._shared.model.task import EMBED
 from .adapters import ask_adapters
-from .chat import Chat, Refused
-from .exam import LIKENESS, Exam, ask_briefly, tell_like_from_unlike
-from .grades import Grades, Standard, find_grades, keep_grades, standard_for
+from .chat import BRIEF_TOKENS, Chat, Refused
+from .exam import KNOWN, LIKENESS, Exam, ask_briefly, tell_like_from_unlike
+from .grades import Grades, Standard, find_grades, has_passed, keep_grades, standard_for
 from .release import Release
 from .speed import measure_speed
 from .tool_exam import ToolExam
+from .warm_up import warm_up
 
 LEAST_ROOM = 128  # tokens of context beside the chat template, below which no question fits
 ASSUMED_CONTEXT = 1024  # for an engine that does not tell its own
 
 
-def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
+def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None], is_trial: bool = False) -> None:
+    """A release that has passed before gets a short one. A trial always gets all of it, and leaves no grades."""
     with _openai_shapes():
-        _ask(endpoint, release, report)
+        report("gate: first answer")
+        release.task.ask(endpoint, release.name)
+        ask_adapters(endpoint, release, report)
+        gate = _Gate(endpoint, release, report)
+        grades = gate.judge(standard_for(release)) if is_trial or not has_passed(release) else None
+        if grades is None:
+            gate.recall(find_grades(release) or Grades())
+    if release.task.generates:
+        report("gate: warm-up")
+        warm_up(endpoint, release)
+    status = replace(endpoint, key="").request("/v1/models").status
+    if status != HTTPStatus.UNAUTHORIZED:
+        raise SparkedgeError(f"A request with no key got {status}, not 401: this image does not check VLLM_API_KEY.")
+    if grades and not is_trial:
+        keep_grades(release, grades)
 
 
 def find_nonsense(endpoint: Endpoint, release: Release) -> str:
@@ -57,43 +73,42 @@ def find_nonsense(endpoint: Endpoint, release: Release) -> str:
     return ""
 
 
-def _ask(endpoint: Endpoint, release: Release, report: Callable[[str], None]) -> None:
-    report("gate: first answer")
-    release.task.ask(endpoint, release.name)
-    ask_adapters(endpoint, release, report)
-    grades = _Gate(endpoint, release, standard_for(release), report).judge()
-    status = replace(endpoint, key="").request("/v1/models").status
-    if status != HTTPStatus.UNAUTHORIZED:
-        raise SparkedgeError(f"A request with no key got {status}, not 401: this image does not check VLLM_API_KEY.")
-    keep_grades(release, grades)
-
-
 @dataclass(frozen=True)
 class _Gate:
     endpoint: Endpoint
     release: Release
-    standard: Standard
     report: Callable[[str], None]
 
-    def judge(self) -> Grades:
+    def judge(self, standard: Standard) -> Grades:
         if self.release.task.generates:
-            return self._judge_text()
-        return self._judge_vectors() if self.release.task is EMBED else Grades()
+            return self._judge_text(standard)
+        if self.release.task is not EMBED:
+            return Grades()
+        return standard.grades.after({LIKENESS: 0} if self._check(SIMILARITY, self._compare) else {})
 
-    def _judge_text(self) -> Grades:
-        chat, earlier = Chat.of(self.endpoint, self.release), self.standard.grades
+    def recall(self, grades: Grades) -> None:
+        """It may be all that the host has, so only plain nonsense keeps it down."""
+        if LIKENESS in grades.right:
+            self._check(SIMILARITY, self._compare)
+        elif self.release.task.generates:
+            self._check(QUESTIONS, partial(self._ask_again, grades))
+
+    def _ask_again(self, grades: Grades) -> None:
+        presumed = dict.fromkeys(KNOWN if self.release.entry.gate.capable else (), BRIEF_TOKENS)
+        with suppress(Refused):  # No question fits its context.
+            ask_briefly(Chat.of(self.endpoint, self.release), grades.right or presumed)
+
+    def _compare(self) -> None:
+        tell_like_from_unlike(self.endpoint, self.release.name)
+
+    def _judge_text(self, standard: Standard) -> Grades:
+        chat, earlier = Chat.of(self.endpoint, self.release), standard.grades
         context = int(self.endpoint.expect("/v1/models").json()["data"][0]["max_model_len"] or ASSUMED_CONTEXT)
         room = context - chat.say("Hello", 1).prompt_tokens
-        exam = Exam(chat, self.standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
+        exam = Exam(chat, standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
         if room >= LEAST_ROOM:
             self._check(QUESTIONS, exam.ask_known)
             self._check(LONG_PROMPT, exam.ask_after_long_prompt)
-        if self.standard.is_new:
-            self._judge_new(exam)
-        return earlier.after(exam.right, exam.speed)
-
-    def _judge_new(self, exam: Exam) -> None:
-        """What depends on the release alone, so that a wake-up or a restart need not wait for it."""
         flags = self.release.vllm_args
         if exam.long_prompt and flags.get("enable_prefix_caching", True):
             self._check(PREFIX_CACHE, partial(exam.ask_from_cache, *exam.long_prompt))
@@ -106,11 +121,7 @@ class _Gate:
             if tools.call:
                 self._check(MANY_TOOLS, tools.choose_among_many)
                 self._check(TOOL_RESULT, tools.use_result)
-
-    def _judge_vectors(self) -> Grades:
-        is_held = self.standard.is_new or self.standard.has_shown(LIKENESS)
-        passed = is_held and self._check(SIMILARITY, lambda: tell_like_from_unlike(self.endpoint, self.release.name))
-        return self.standard.grades.after({LIKENESS: 0} if passed else {})
+        return earlier.after(exam.right, exam.speed)
 
     def _check(self, name: str, run: Callable[[], None]) -> bool:
         """False where the user has waived it."""

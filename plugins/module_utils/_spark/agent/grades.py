@@ -17,8 +17,8 @@ FILE_NAME = "gate.json"
 @dataclass(frozen=True)
 class Grades:
     right: dict[str, int] = field(default_factory=dict)  # the questions that it answered, with the tokens for each
-    tokens_per_second: float = 0.0  # at its last start; 0 where it was not timed
-    earlier_tokens_per_second: float = 0.0  # the best before that
+    tokens_per_second: float = 0.0  # at its first start; 0 where it was not timed
+    earlier_tokens_per_second: float = 0.0  # that of the release before it
     owed: list[str] = field(default_factory=list)  # what only the releases before it have got right
 
     @property
@@ -26,21 +26,20 @@ class Grades:
         return max(self.tokens_per_second, self.earlier_tokens_per_second)
 
     def after(self, right: dict[str, int], tokens_per_second: float = 0.0) -> Grades:
-        """A start adds to them. What it missed, or was not asked, stays."""
+        """What a release missed, or was not asked, is still owed."""
         owed = [name for name in self.owed if name not in right]
-        return Grades({**self.right, **right}, tokens_per_second, self.best_tokens_per_second, owed)
+        return Grades(right, tokens_per_second, self.best_tokens_per_second, owed)
 
 
 @dataclass(frozen=True)
 class Standard:
-    """What one start is held to."""
+    """What a new release is held to."""
 
     grades: Grades
-    is_new: bool  # One that has served before may be all that the host has, so only plain nonsense keeps it down.
     is_capable: bool
 
     def has_shown(self, name: str) -> bool:
-        return name in (self.grades.owed if self.is_new else self.grades.right)
+        return name in self.grades.owed
 
     def holds(self, name: str) -> bool:
         return self.is_capable or self.has_shown(name)
@@ -58,15 +57,17 @@ def keep_grades(release: Release, grades: Grades) -> None:
         write_document(release.engine_folder / FILE_NAME, asdict(grades))
 
 
+def has_passed(release: Release) -> bool:
+    state = load_state()
+    return bool(find_grades(release)) or release.id in (*state.current, *state.last_good)
+
+
 def standard_for(release: Release) -> Standard:
-    own, state, is_capable = find_grades(release), load_state(), release.entry.gate.capable
-    if own or release.id in (*state.current, *state.last_good):
-        return Standard(own or Grades(), is_new=False, is_capable=is_capable)
-    before = by_name(state.current).get(release.name)
+    before = by_name(load_state().current).get(release.name)
     grades = (find_grades(before) if before and _kind(before) == _kind(release) else None) or Grades()
     # Its last speed and not its best, so that a slowdown which the user has accepted is not handed down for ever.
     inherited = Grades(tokens_per_second=grades.tokens_per_second, owed=sorted({*grades.right, *grades.owed}))
-    return Standard(inherited, is_new=True, is_capable=is_capable)
+    return Standard(inherited, release.entry.gate.capable)
 
 
 def _kind(release: Release) -> object:

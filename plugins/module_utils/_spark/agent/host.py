@@ -37,8 +37,8 @@ class Host(Protocol):
     def has_room(self, release: Release) -> bool: ...
     def lacks(self, release: Release) -> str: ...
 
-    def start(self, release: Release, port: int, key: str) -> Engine:
-        """Start the release, gate it, and open its port. On failure nothing of it is left running."""
+    def start(self, release: Release, port: int, key: str, is_trial: bool = False) -> Engine:
+        """Start the release, gate it, and open its port, unless it is a trial. On failure nothing of it is left."""
 
     def close_port(self, engine: Engine) -> None:
         """To new connections. The engine's stage becomes DRAINING."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import threading
 import time
 
 from ..._shared.budget.compilers import max_jobs
@@ -23,7 +24,8 @@ from .group import missing_ranks
 from .key import key_digest, key_line, read_key
 from .measures import STARTUP_LINES, keep_measure
 from .progress import say, wait_until
-from .readiness import available_gib, free_page_cache, pool_share_gib, wait_for_host
+from .read_ahead import read_ahead
+from .readiness import available_gib, free_page_cache, pool_share_gib, spare_gib, wait_for_host
 from .release import Release
 from .settings import Settings
 from .trace import StartTrace
@@ -34,24 +36,29 @@ JOIN_SECONDS = 60  # what a rank may take to follow, beyond its wait for memory
 DEATH_SECONDS = 3  # how long a dying engine gets to finish its log
 
 
-def start(release: Release, port: int, key: str, settings: Settings) -> Engine:
-    """Start the release, gate it, and open its port. On failure nothing of it is left running."""
+def start(release: Release, port: int, key: str, settings: Settings, is_trial: bool = False) -> Engine:
+    """Start the release, gate it, and open its port, unless it is a trial. On failure nothing of it is left running."""
     wait_for_host(release, settings)
     engine = _record(release, port, key, epoch=secrets.token_hex(4))
-    with StartTrace(release, settings.floor_gib) as trace:
+    with StartTrace(release, settings.floor_gib, is_trial) as trace:
         try:
             if release.group:
                 _await_ranks(engine, release, settings, trace)
             trace.enter("starting the container")
             engine = _launch(engine, release, key, settings)
+            if not is_trial:  # A trial's job may hold little page cache.
+                threading.Thread(target=read_ahead, args=(release, spare_gib(release, settings)), daemon=True).start()
             _await_health(engine, release, settings, trace)
-            pass_gate(engine.endpoint(settings.gate_seconds), release, lambda step: _enter(step, engine, trace))
+            endpoint = engine.endpoint(settings.gate_seconds)
+            pass_gate(endpoint, release, lambda step: _enter(step, engine, trace), is_trial)
         except SparkedgeError as error:
             wait_until(lambda: not engine.is_alive(), DEATH_SECONDS)
             cause = diagnose(engine, f"{release.name} failed at '{trace.phases[-1][1]}': {error}")
             stop(engine)
             raise SparkedgeError(cause) from error
         trace.enter("serving")
+    if is_trial:
+        return engine
     engine = engine.saved(stage=SERVING)
     tell_guard(engine, trace.forecast_available_gib, trace.phases)
     sync_firewall(settings)

@@ -58,6 +58,11 @@ def free_page_cache(release: Release, settings: Settings) -> None:
             DROP_CACHES.write_text("1")
 
 
+def spare_gib(release: Release, settings: Settings) -> float:
+    """What the page cache may take, and leave the engine all its share."""
+    return read_meminfo()["MemFree"] - pool_share_gib(release, settings) - settings.floor_gib
+
+
 def has_memory_settled() -> bool:
     """vLLM sizes its cache from host-wide memory, and fails if that rises while it measures."""
     before = available_gib()

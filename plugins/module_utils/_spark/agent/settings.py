@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..._shared.copies import read_kept, write_kept
+from ..._shared.errors import SparkedgeError
 from ..._shared.files import as_document, read_document
 from ..._shared.paths import CONFIG
 
@@ -56,3 +57,9 @@ def find_settings() -> Settings | None:
 
 def load_settings() -> Settings | None:
     return find_settings() or read_settings(SETTINGS_FILE)
+
+
+def needed_settings() -> Settings:
+    if settings := load_settings():
+        return settings
+    raise SparkedgeError(f"{SETTINGS_FILE} is missing, so no engine stops or starts. Run site.yml, which writes it.")

@@ -150,14 +150,10 @@ def _replace(
     is_wanted = bool(old) or not release.entry.on_demand
     # It may have made room for an earlier one.
     old = next((one for one in host.engines() if old and one.instance == old.instance), None)
-    if old and is_gapless:
-        _make_room(host, release, sleepers)
-        patience = min(LATE_MEMORY_SECONDS, host.settings.memory_wait_seconds)
-        wait_until(lambda: host.has_room(release), patience, clock=host.clock)
-    if old and not (is_gapless and host.has_room(release)):
+    if old and not (is_gapless and fits_beside(host, release, sleepers)):
         host.retire(old)
         old = None
-    _make_room(host, release, sleepers)
+    stop_sleepers_for(host, release, sleepers)
     port = next(port for port in port_pair(release.port) if not old or port != old.port)
     engine = host.start(release, port, key)
     host.clock.sleep(OVERLAP_SECONDS)  # before the old engine, or the next replica, closes its port
@@ -167,7 +163,13 @@ def _replace(
         host.retire(engine)
 
 
-def _make_room(host: Host, release: Release, sleepers: Collection[str]) -> None:
+def fits_beside(host: Host, release: Release, sleepers: Collection[str]) -> bool:
+    stop_sleepers_for(host, release, sleepers)
+    patience = min(LATE_MEMORY_SECONDS, host.settings.memory_wait_seconds)
+    return wait_until(lambda: host.has_room(release), patience, clock=host.clock)
+
+
+def stop_sleepers_for(host: Host, release: Release, sleepers: Collection[str]) -> None:
     """Stop the on-demand engines that are in its way."""
     running = host.engines()
     awake = [host.use_of(one) for one in running if one.name in sleepers and one.name != release.name]

@@ -78,8 +78,8 @@ class SystemHost(Host):
     def lacks(self, release: Release) -> str:
         return "its image" if not find_image(release.image.id) else "" if has_weights(release) else "its weights"
 
-    def start(self, release: Release, port: int, key: str) -> Engine:
-        return lifecycle.start(release, port, key, self.settings)
+    def start(self, release: Release, port: int, key: str, is_trial: bool = False) -> Engine:
+        return lifecycle.start(release, port, key, self.settings, is_trial)
 
     def close_port(self, engine: Engine) -> None:
         engine.drain()

@@ -5,17 +5,20 @@ from __future__ import annotations
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ..._shared.durations import duration
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import read_document, write_document
 from ..._shared.meminfo import read_meminfo
-from ..._shared.paths import STATE
+from ..._shared.model.wire import Wire
+from ..._shared.paths import RUNTIME, STATE
 from .engine import SERVING
 from .progress import say
 from .release import Release
 
 STARTS = STATE / "starts"
+TRIALS = RUNTIME / "trials"
 SAMPLE_SECONDS = 0.5
 
 
@@ -24,19 +27,37 @@ def last_start_seconds(model: str) -> float | None:
     return sum(last_start(model).values()) or None
 
 
-def last_start(model: str) -> dict[str, float]:
+def last_start(model: str, is_trial: bool = False) -> dict[str, float]:
     """The seconds of each phase, with the gate as one. Empty unless it ended well."""
     seconds: dict[str, float] = {}
-    with suppress(SparkedgeError):
-        phases = (read_document(STARTS / f"{model}.json") or {}).get("phases")
-        for (began, phase), (ended, _) in zip(phases, phases[1:]) if phases and phases[-1][1] == SERVING else ():
-            name = phase.partition(":")[0]
-            seconds[name] = seconds.get(name, 0.0) + ended - began
+    phases = _last_good_trace(model, is_trial).get("phases", [])
+    for (began, phase), (ended, _) in zip(phases, phases[1:]):
+        name = phase.partition(":")[0]
+        seconds[name] = seconds.get(name, 0.0) + ended - began
     return seconds
 
 
+def last_start_gib(model: str, is_trial: bool) -> float | None:
+    """How far the host's available memory fell."""
+    available = [sample[1] for sample in _last_good_trace(model, is_trial).get("samples", [])]
+    return available[0] - min(available) if available else None
+
+
+def _last_good_trace(model: str, is_trial: bool) -> Wire:
+    with suppress(SparkedgeError):
+        trace = read_document(_file(model, is_trial)) or {}
+        if trace.get("phases") and trace["phases"][-1][1] == SERVING:
+            return trace
+    return {}
+
+
+def _file(model: str, is_trial: bool) -> Path:
+    return (TRIALS if is_trial else STARTS) / f"{model}.json"
+
+
 class StartTrace:
-    def __init__(self, release: Release, floor_gib: float) -> None:
+    def __init__(self, release: Release, floor_gib: float, is_trial: bool = False) -> None:
+        self._file = _file(release.name, is_trial)
         self.release = release
         self.floor_gib = floor_gib
         self.memory_before = read_meminfo()
@@ -63,7 +84,7 @@ class StartTrace:
             "phases": self.phases,
         }
         with suppress(OSError):  # A full disk must not cost the engine that has just started.
-            write_document(STARTS / f"{self.release.name}.json", document)
+            write_document(self._file, document)
 
     @property
     def lowest_available_gib(self) -> float:

@@ -10,9 +10,10 @@ from ..._shared.model.entry import Entry
 from ..._shared.model.parts import in_container
 from ..._shared.model.planned import RELAY_OFFSET, Weights
 from ..._shared.model.references import EXTRA_MOUNT, FOLDER_MOUNT, HUB_MOUNT
+from ..._shared.model.version import hashes_its_key
 from ..._shared.model.wire import Wire, digest
 from ..._shared.paths import CACHE, USAGE
-from ..._usage.meter import FOLDER_VARIABLE
+from ..._usage.meter import FOLDER_VARIABLE, KEY_VARIABLE
 from ..agent.key import VARIABLE
 from ..agent.release import Release, engine_of
 from ..host.fabric import Fabric
@@ -35,6 +36,12 @@ ENVIRONMENT = {
     "TRITON_CACHE_DIR": f"{CACHE_MOUNT}/triton",
     "CUDA_CACHE_PATH": f"{CACHE_MOUNT}/cuda",
     "FLASHINFER_WORKSPACE_BASE": f"{CACHE_MOUNT}/flashinfer",
+    "B12X_COMPILE_CACHE_DIR": f"{CACHE_MOUNT}/b12x/compile",  # It keeps other builds beside this folder.
+    "CUTE_DSL_CACHE_DIR": f"{CACHE_MOUNT}/cute",
+    "PYTHONPYCACHEPREFIX": f"{CACHE_MOUNT}/python",  # An image that uv has built has no bytecode.
+    "TORCHINDUCTOR_CACHE_DIR": f"{CACHE_MOUNT}/inductor",
+    "TILELANG_CACHE_DIR": f"{CACHE_MOUNT}/tilelang",
+    "TORCH_EXTENSIONS_DIR": f"{CACHE_MOUNT}/torch_extensions",
 }
 
 
@@ -106,7 +113,7 @@ def render_compose(
             _literal(word).replace(PORT, own_port) for word in (*release.image.command, *engine.arguments(launch))
         ],
         "environment": {
-            **({VARIABLE: f"${{{VARIABLE}:?is missing from .env}}"} if engine.is_native else {}),
+            **({_key_variable(release): f"${{{VARIABLE}:?is missing from .env}}"} if engine.is_native else {}),
             "MAX_JOBS": "${MAX_JOBS:-1}",
             **{name: _literal(value).replace(PORT, own_port) for name, value in own_variables.items()},
         },
@@ -129,6 +136,11 @@ def render_compose(
     project = {"name": f"sparkedge-{port}", "services": {engine.name: service}}
     # Sorted, because this text names the release, and the order of an entry's keys must not restart an engine.
     return json.dumps(project, indent=2, ensure_ascii=False, sort_keys=True) + "\n"
+
+
+def _key_variable(release: Release) -> str:
+    """Where vLLM would compile again for a new key, only our class gets it. That guards more routes in any case."""
+    return KEY_VARIABLE if hashes_its_key(release.image.vllm_version) else VARIABLE
 
 
 def _launch(release: Release) -> Launch:

@@ -18,7 +18,7 @@ from ..agent.pauses import EVERY_MODEL, Pause, find_pause, load_pauses, save_pau
 from ..agent.progress import last_said, wait_until
 from ..agent.readiness import available_gib, has_memory_settled, pool_share_gib
 from ..agent.release import Release, by_name, load_release
-from ..agent.settings import SETTINGS_FILE, Settings, load_settings
+from ..agent.settings import Settings, needed_settings
 from ..agent.state import load_state
 from ..agent.status import model_statuses
 
@@ -30,7 +30,7 @@ def pause(model: str, notice: object, check_mode: bool) -> Wire:
     if not (chosen := _chosen(model)):
         return {"expected_gib": 0.0}
     before, message = load_pauses(), as_text(notice or DEFAULT_MESSAGE, "spark_vllm_pause_message")
-    names, expected_gib = [*chosen, *([] if model else [EVERY_MODEL])], _expected_gib(chosen, _settings())
+    names, expected_gib = [*chosen, *([] if model else [EVERY_MODEL])], _expected_gib(chosen, needed_settings())
     added = {name: Pause(before[name].since if name in before else time.time(), message) for name in names}
     return {**_keep({**before, **added}, check_mode), "expected_gib": expected_gib}
 
@@ -38,7 +38,7 @@ def pause(model: str, notice: object, check_mode: bool) -> Wire:
 def resume(model: str, check_mode: bool) -> Wire:
     if not (chosen := _chosen(model)):
         return {}
-    _check_memory([release for name, release in chosen.items() if find_pause(name)], _settings())
+    _check_memory([release for name, release in chosen.items() if find_pause(name)], needed_settings())
     others = {name: one for name, one in load_pauses().items() if model and name not in (model, EVERY_MODEL)}
     return _keep(others, check_mode)
 
@@ -47,19 +47,13 @@ def settle(model: str, expected_gib: float, wait: int, deadline: float = 0.0) ->
     """Wait until the supervisor has done what is recorded."""
     if not (chosen := _chosen(model)):
         return {}
-    if waiting := _await_supervisor(chosen, _settings(), wait):
+    if waiting := _await_supervisor(chosen, needed_settings(), wait):
         return waiting
-    return _await_memory(expected_gib, deadline, _settings(), wait) if any(map(find_pause, chosen)) else {}
+    return _await_memory(expected_gib, deadline, needed_settings(), wait) if any(map(find_pause, chosen)) else {}
 
 
 def _chosen(model: str) -> dict[str, Release]:
     return {name: release for name, release in by_name(load_state().current).items() if model in ("", name)}
-
-
-def _settings() -> Settings:
-    if settings := load_settings():
-        return settings
-    raise SparkedgeError(f"{SETTINGS_FILE} is missing, so no engine stops or starts. Run site.yml, which writes it.")
 
 
 def _keep(pauses: dict[str, Pause], check_mode: bool) -> Wire:

@@ -51,7 +51,7 @@ def stage(check_mode: bool, **params: Any) -> Wire:
     members[host.name] = Member.from_wire(params["plan"]["models"], params["images"])
 
     state = load_state()
-    current, builder = by_name(state.current), _Builder(host, address, members)
+    current, builder = by_name(state.current), Builder(host, address, members)
     built = [builder.build(model, sizings.get(model.name)) for model in plan.models]
     # With spark_vllm_update on, the newest commit may be the very one that was rolled back from.
     rejected = [load_release(known).identity for known in plan.rejected]
@@ -80,7 +80,7 @@ def stage(check_mode: bool, **params: Any) -> Wire:
     if not check_mode:
         stage_key(host.key)
         for release, compose in unwritten:
-            _write(release, compose)
+            write_release(release, compose)
         for path in (*RELEASES.glob("*/compose.yml"), *RELEASES.glob("*/release.json")):
             path.chmod(0o600)  # Up to 0.2.0 everybody could read them, and the `env` in them.
         if find_staged() != target:
@@ -94,7 +94,7 @@ def stage(check_mode: bool, **params: Any) -> Wire:
 
 
 @dataclass(frozen=True)
-class _Builder:
+class Builder:
     host: Host
     address: str
     members: Mapping[str, Member]  # this host, and those that are in a group with it
@@ -151,7 +151,7 @@ def _is_written(release: Release, compose: str) -> bool:
     return is_whole and found is not None and found.entry == release.entry and read_compose(found) == compose
 
 
-def _write(release: Release, compose: str) -> None:
+def write_release(release: Release, compose: str) -> None:
     COMPILED.mkdir(mode=0o700, parents=True, exist_ok=True)  # vLLM has written its key into cache files
     write_atomic(release.folder / "compose.yml", compose, 0o600)
     if release.entry.chat_template:

@@ -36,7 +36,7 @@ def main() -> None:
     _log("init engine (profile, create kv cache, warmup model) took 0.01 seconds")
     if args.headless:
         signal.pause()
-    server = Server(args, os.environ.get("VLLM_API_KEY", ""), faults)
+    server = Server(args, os.environ.get("SPARKEDGE_KEY") or os.environ.get("VLLM_API_KEY", ""), faults)
     _log(f"Starting vLLM server on http://{args.host}:{args.port}")
     _log("Application startup complete.")
     server.serve_forever()

@@ -64,7 +64,7 @@ class Vllm(EngineKind):
         **dict.fromkeys(("headless", "master_addr", "nnodes", "node_rank"), "Set the model's `nodes`."),
         "config": "Write its flags in vllm_args, where the memory forecast sees them.",
         "disable_log_stats": "Remove it: without vLLM's counters, a busy engine would be stopped as hung.",
-        "VLLM_API_KEY": "Set spark_vllm_api_key.",
+        **dict.fromkeys(("SPARKEDGE_KEY", "VLLM_API_KEY"), "Set spark_vllm_api_key."),
     }
     formats = ("safetensors",)
     is_native = True

@@ -12,6 +12,8 @@ from ...._shared.model.wire import Wire
 from .load import Load
 from .prompts import TEXTS
 
+STRIDE = 7  # through the texts, so that even a few differ in subject and in form
+
 
 def send_requests(endpoint: Endpoint, model: str, task: Task, load: Load) -> Wire:
     """The figures under the names that `vllm bench serve` gives them."""
@@ -19,7 +21,7 @@ def send_requests(endpoint: Endpoint, model: str, task: Task, load: Load) -> Wir
 
     def ask(number: int) -> Wire:
         # It begins anew each time, so that no cache knows it.
-        messages = [{"role": "user", "content": f"{secrets.token_hex(3)}. {texts[number % len(texts)]}"}]
+        messages = [{"role": "user", "content": f"{secrets.token_hex(3)}. {texts[number * STRIDE % len(texts)]}"}]
         chat = {"messages": messages, "max_tokens": load.output_tokens} if task.generates else {}
         return dict(endpoint.expect(task.route, {**task.greeting(model), **chat}).json().get("usage") or {})
 

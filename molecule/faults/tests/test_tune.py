@@ -1,0 +1,74 @@
+"""tune.yml on the stand-in, whose speed and faults a test can choose."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from lab import commands
+from lab.system import CHECKOUT, wait_for
+
+RECORDS = "cd /var/lib/sparkedge; md5sum *.json starts/* releases/*/gate.json releases/*/measured.json"
+LOAD = {"spark_vllm_bench_rounds": 1, "spark_vllm_bench_output_tokens": 8}
+
+
+def faulty(fault):
+    return {"env": {"STANDIN_FAULT": fault}}
+
+
+@pytest.fixture
+def deployed(play, engines):
+    engines.behave()
+    play("site.yml")
+    engines.wait_until_serving()
+
+
+def test_it_ranks_with_no_gap_and_leaves_all_as_it_was(deployed, play, spark, engines, client, tmp_path):
+    before = spark.check_output(RECORDS), engines.containers()
+    alternatives = {
+        "slow": faulty("slow_tokens=0.1"),
+        "too big": {"vllm_args": {"--gpu-memory-utilization": 0.95}},
+        "spoilt": faulty("nonsense,slow_tokens=0"),
+        "quick": {"env": {"STANDIN_FAULT": "slow_tokens=0", "MY_TOKEN": "hunter2"}},
+    }
+    settings = {**LOAD, "spark_vllm_gapless": True, "spark_vllm_tune_file": str(tmp_path / "tune.json")}
+    with client.no_failed_request("chat:small"):
+        run = play("playbooks/tune.yml", spark_vllm_tune_alternatives=alternatives, **settings)
+    print(run.output)
+    found = json.loads((tmp_path / "tune.json").read_text())
+    assert "quick" in found["fastest"] and "slow" not in found["fastest"]
+    assert "used to say 'Paris'" in found["trials"]["spoilt"]["error"]
+    assert "reserve" in found["trials"]["too big"]["error"]
+    assert "small serves throughout, with no gap" in run.text and "hunter2" not in run.text
+    assert (spark.check_output(RECORDS), engines.containers()) == before
+    assert not play("site.yml", "--limit=spark").changed
+
+
+def test_it_says_its_gap_first_and_needs_the_inventory_that_runs(deployed, play, engines, model):
+    before, wanted = engines.containers(), {"spark_vllm_tune_alternatives": {"quick": faulty("slow_tokens=0")}}
+    assert "small stops here for about" in play("playbooks/tune.yml", "--check", **wanted).text
+    changed = model(env={"MARK": "undeployed"})
+    assert "Run site.yml first" in play("playbooks/tune.yml", fails=True, spark_vllm_models=changed, **wanted).text
+    assert engines.containers() == before
+
+
+def test_no_client_reaches_a_trial_and_the_model_returns_after_a_kill(deployed, inventory, spark, engines, client):
+    before = engines.state()
+    wanted = {**LOAD, "spark_vllm_tune_alternatives": {"slow": faulty("slow_tokens=0.1")}}
+    command = commands.playbook(["playbooks/tune.yml", f"--extra-vars={json.dumps(wanted)}"], inventory)
+    environment = {**os.environ, **commands.ansible_environment()}
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "start_new_session": True}
+    with subprocess.Popen(command, cwd=CHECKOUT, env=environment, **quiet) as run:
+        try:
+            wait_for(lambda: "measuring slow" in spark.run("cat /run/sparkedge/progress").stdout, "the trial", 300)
+            spark.check_output("systemctl kill --signal=STOP 'sparkedge-job-tune-*'")
+            assert spark.run("curl --fail 127.0.0.1:8000/health").succeeded
+            assert client.chat("small").status == 503
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+            spark.run("systemctl kill --signal=KILL 'sparkedge-job-tune-*'")
+    engines.wait_until_serving()
+    assert "STANDIN_FAULT=slow_tokens=0.1" not in engines.inspect()["Config"]["Env"]
+    assert engines.state() == before
