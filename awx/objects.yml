@@ -199,6 +199,8 @@ sparkedge_awx_job_templates:
         question_name: Alternatives
         question_description: Beside those of its profile, as YAML or JSON.
         type: textarea
+        min: 1
+        max: 65536
         required: false
 
   - name: sparkedge teardown

@@ -75,12 +75,7 @@ def tune(
     model: Annotated[str, typer.Argument(help="By default, the only one.")] = "",
     alternatives: Annotated[
         Path | None,
-        typer.Option(
-            exists=True,
-            dir_okay=False,
-            resolve_path=True,
-            help="A YAML file of your own.",
-        ),
+        typer.Option(dir_okay=False, resolve_path=True, help="A YAML file of your own."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:

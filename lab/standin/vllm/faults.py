@@ -14,6 +14,7 @@ _DEFAULTS = {
     "allocate_at_start": 1.0,  # GiB
     "allocate_on_request": 1.0,  # GiB
     "die_on_request": 0.0,
+    "die_on_sampling": 0.0,  # only on a request with a top_p
     "hang": 0.0,  # healthy, with requests that run and never end
     "slow_tokens": 0.5,  # seconds a token
     "reasoning_only": 0.0,  # content is null, as when a thinking model runs out of tokens
@@ -71,9 +72,9 @@ class Faults:
         if "exit" in self:
             _die("RuntimeError: Engine core initialization failed: the stand-in was told to exit.")
 
-    def before_answer(self) -> None:
+    def before_answer(self, is_sampled: bool) -> None:
         self._allocate(self._chosen.get("allocate_on_request", 0))
-        if "die_on_request" in self:
+        if "die_on_request" in self or (is_sampled and "die_on_sampling" in self):
             _die("vllm.v1.engine.exceptions.EngineDeadError: the stand-in was told to die on a request.")
 
     def before_token(self) -> None:

@@ -115,7 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_json(404, answers.error(404, "NotFoundError", f"The model `{model}` does not exist."))
             return
         model = self.server.names[0]
-        self.server.faults.before_answer()
+        self.server.faults.before_answer("top_p" in request)
         dialect = DIALECTS.get(self.path)
         if "input" in request and not dialect:
             self.server.faults.before_token()

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -46,11 +47,28 @@ def test_it_ranks_with_no_gap_and_leaves_all_as_it_was(deployed, play, spark, en
     assert not play("site.yml", "--limit=spark").changed
 
 
-def test_it_says_its_gap_first_and_needs_the_inventory_that_runs(deployed, play, engines, model):
-    before, wanted = engines.containers(), {"spark_vllm_tune_alternatives": {"quick": faulty("slow_tokens=0")}}
-    assert "small stops here for about" in play("playbooks/tune.yml", "--check", **wanted).text
-    changed = model(env={"MARK": "undeployed"})
-    assert "Run site.yml first" in play("playbooks/tune.yml", fails=True, spark_vllm_models=changed, **wanted).text
+def test_the_command_says_the_gap_first_and_needs_the_inventory_that_runs(
+    deployed, inventory, engines, model, tmp_path
+):
+    def tune(*options):
+        _, *inventories = commands.playbook([], inventory)
+        command = [
+            sys.executable,
+            "-m",
+            "sparkedge_cli",
+            "tune",
+            f"--alternatives={file}",
+            "--",
+            *inventories,
+            *options,
+        ]
+        environment = {**os.environ, **commands.ansible_environment(), "PYTHONPATH": "collections"}
+        return subprocess.run(command, cwd=CHECKOUT, env=environment, input="", capture_output=True, text=True).stdout
+
+    before, file = engines.containers(), tmp_path / "mine {{ 1 }}.yml"
+    file.write_bytes("\ufeffquick:\r\n  env: {STANDIN_FAULT: slow_tokens=0}\r\n".encode())
+    assert "small stops here for about" in tune("--check")
+    assert "Run site.yml first" in tune("-e", json.dumps({"spark_vllm_models": model(env={"MARK": "undeployed"})}))
     assert engines.containers() == before
 
 
@@ -63,12 +81,12 @@ def test_no_client_reaches_a_trial_and_the_model_returns_after_a_kill(deployed, 
     with subprocess.Popen(command, cwd=CHECKOUT, env=environment, **quiet) as run:
         try:
             wait_for(lambda: "measuring slow" in spark.run("cat /run/sparkedge/progress").stdout, "the trial", 300)
-            spark.check_output("systemctl kill --signal=STOP 'sparkedge-job-tune-*'")
-            assert spark.run("curl --fail 127.0.0.1:8000/health").succeeded
+            engines.misbehave("hang")  # so that it does not end by itself
             assert client.chat("small").status == 503
         finally:
             os.killpg(run.pid, signal.SIGKILL)
-            spark.run("systemctl kill --signal=KILL 'sparkedge-job-tune-*'")
+    # As 90 s later.
+    spark.check_output("""sed -i 's/"renewed": [0-9.]*/"renewed": -90/' /run/sparkedge-lock.json""")
     engines.wait_until_serving()
     assert "STANDIN_FAULT=slow_tokens=0.1" not in engines.inspect()["Config"]["Env"]
-    assert engines.state() == before
+    assert {**engines.state(), "failures": {}} == {**before, "failures": {}}

@@ -78,14 +78,22 @@ def test_a_sound_engine_passes_every_step(engine, release):
     steps = []
     pass_gate(engine(), release(gate=CAPABLE), steps.append)
     checks = ["first answer", "questions", "long prompt", "prefix cache", "tool call", "many tools", "tool result"]
-    assert steps == [f"gate: {check}" for check in (*checks, "warm-up")]
+    assert steps == [f"gate: {check}" for check in (*checks, "warm up")]
     assert set(find_grades(release()).right) == EVERYTHING
 
 
 def test_a_restart_asks_only_what_may_have_changed(engine, served):
     steps = []
     pass_gate(engine(fault="wrong_parser,bad_cache"), served, steps.append)
-    assert steps == ["gate: first answer", "gate: questions", "gate: warm-up"]
+    assert steps == ["gate: first answer", "gate: questions", "gate: warm up"]
+
+
+def test_an_engine_that_sampling_kills_fails_unless_it_has_served_without_a_warm_up(engine, release):
+    with pytest.raises(SparkedgeError, match=r"two sampled requests.*waive: \[warm_up\]"):
+        pass_gate(engine(fault="die_on_sampling,slow_tokens=0"), release(), print)
+    fragile = engine(fault="die_on_sampling,slow_tokens=0")
+    pass_gate(fragile, release(gate={"waive": "warm_up"}), print)
+    pass_gate(fragile, release(), print)
 
 
 def test_a_trial_gets_the_whole_gate_and_leaves_no_grades(engine, release, served):

@@ -28,7 +28,7 @@ def first_deployment(message):
         return Reply(200, json.dumps({"choices": [{"message": said, "finish_reason": "stop"}], "usage": usage}))
 
     chat = Chat(SimpleNamespace(request=request, timeout=60), "m")
-    exam = Exam(chat, Standard(Grades(), is_new=True, is_capable=False), context=2048, room=2000, speed=10)
+    exam = Exam(chat, Standard(Grades(), is_capable=False), context=2048, room=2000, speed=10)
     ToolExam(exam).call_one()
     return exam.right
 

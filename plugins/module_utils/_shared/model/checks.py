@@ -9,8 +9,19 @@ from ..errors import SparkedgeError
 
 QUESTIONS, LONG_PROMPT, PREFIX_CACHE = "questions", "long_prompt", "prefix_cache"
 TOOL_CALL, MANY_TOOLS, TOOL_RESULT = "tool_call", "many_tools", "tool_result"
-SIMILARITY, SPEED, IDLE_CHECK = "similarity", "speed", "idle_check"
-CHECKS = (QUESTIONS, LONG_PROMPT, PREFIX_CACHE, TOOL_CALL, MANY_TOOLS, TOOL_RESULT, SIMILARITY, SPEED, IDLE_CHECK)
+SIMILARITY, SPEED, WARM_UP, IDLE_CHECK = "similarity", "speed", "warm_up", "idle_check"
+CHECKS = (
+    QUESTIONS,
+    LONG_PROMPT,
+    PREFIX_CACHE,
+    TOOL_CALL,
+    MANY_TOOLS,
+    TOOL_RESULT,
+    SIMILARITY,
+    SPEED,
+    WARM_UP,
+    IDLE_CHECK,
+)
 MOST_QUESTIONS = 10
 
 

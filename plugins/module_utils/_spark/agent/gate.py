@@ -20,6 +20,7 @@ from ..._shared.model.checks import (
     SIMILARITY,
     TOOL_CALL,
     TOOL_RESULT,
+    WARM_UP,
 )
 from ..._shared.model.task import EMBED
 from .adapters import ask_adapters
@@ -41,17 +42,15 @@ def pass_gate(endpoint: Endpoint, release: Release, report: Callable[[str], None
         report("gate: first answer")
         release.task.ask(endpoint, release.name)
         ask_adapters(endpoint, release, report)
-        gate = _Gate(endpoint, release, report)
-        grades = gate.judge(standard_for(release)) if is_trial or not has_passed(release) else None
-        if grades is None:
-            gate.recall(find_grades(release) or Grades())
-    if release.task.generates:
-        report("gate: warm-up")
-        warm_up(endpoint, release)
+        gate, is_new = _Gate(endpoint, release, report), is_trial or not has_passed(release)
+        grades = gate.judge(standard_for(release)) if is_new else gate.recall(find_grades(release) or Grades())
+    # Sampling can kill an engine, which must not keep down a release that has served without this step.
+    if release.task.generates and (is_new or grades.is_warmed_up):
+        grades = replace(grades, is_warmed_up=gate.check(WARM_UP, partial(warm_up, endpoint, release)))
     status = replace(endpoint, key="").request("/v1/models").status
     if status != HTTPStatus.UNAUTHORIZED:
         raise SparkedgeError(f"A request with no key got {status}, not 401: this image does not check VLLM_API_KEY.")
-    if grades and not is_trial:
+    if is_new and not is_trial:
         keep_grades(release, grades)
 
 
@@ -84,14 +83,15 @@ class _Gate:
             return self._judge_text(standard)
         if self.release.task is not EMBED:
             return Grades()
-        return standard.grades.after({LIKENESS: 0} if self._check(SIMILARITY, self._compare) else {})
+        return standard.grades.after({LIKENESS: 0} if self.check(SIMILARITY, self._compare) else {})
 
-    def recall(self, grades: Grades) -> None:
+    def recall(self, grades: Grades) -> Grades:
         """It may be all that the host has, so only plain nonsense keeps it down."""
         if LIKENESS in grades.right:
-            self._check(SIMILARITY, self._compare)
+            self.check(SIMILARITY, self._compare)
         elif self.release.task.generates:
-            self._check(QUESTIONS, partial(self._ask_again, grades))
+            self.check(QUESTIONS, partial(self._ask_again, grades))
+        return grades
 
     def _ask_again(self, grades: Grades) -> None:
         presumed = dict.fromkeys(KNOWN if self.release.entry.gate.capable else (), BRIEF_TOKENS)
@@ -107,23 +107,23 @@ class _Gate:
         room = context - chat.say("Hello", 1).prompt_tokens
         exam = Exam(chat, standard, context, room, measure_speed(chat, earlier.best_tokens_per_second))
         if room >= LEAST_ROOM:
-            self._check(QUESTIONS, exam.ask_known)
-            self._check(LONG_PROMPT, exam.ask_after_long_prompt)
+            self.check(QUESTIONS, exam.ask_known)
+            self.check(LONG_PROMPT, exam.ask_after_long_prompt)
         flags = self.release.vllm_args
         if exam.long_prompt and flags.get("enable_prefix_caching", True):
-            self._check(PREFIX_CACHE, partial(exam.ask_from_cache, *exam.long_prompt))
+            self.check(PREFIX_CACHE, partial(exam.ask_from_cache, *exam.long_prompt))
         if self.release.entry.gate.questions:
             self.report("gate: your questions")
             exam.ask_own(self.release.entry.gate.questions)
         if self.release.entry.kind.calls_tools(flags):
             tools = ToolExam(exam)
-            self._check(TOOL_CALL, tools.call_one)
+            self.check(TOOL_CALL, tools.call_one)
             if tools.call:
-                self._check(MANY_TOOLS, tools.choose_among_many)
-                self._check(TOOL_RESULT, tools.use_result)
+                self.check(MANY_TOOLS, tools.choose_among_many)
+                self.check(TOOL_RESULT, tools.use_result)
         return earlier.after(exam.right, exam.speed)
 
-    def _check(self, name: str, run: Callable[[], None]) -> bool:
+    def check(self, name: str, run: Callable[[], None]) -> bool:
         """False where the user has waived it."""
         if name in self.release.entry.gate.waive:
             return False

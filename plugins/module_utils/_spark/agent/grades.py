@@ -20,6 +20,7 @@ class Grades:
     tokens_per_second: float = 0.0  # at its first start; 0 where it was not timed
     earlier_tokens_per_second: float = 0.0  # that of the release before it
     owed: list[str] = field(default_factory=list)  # what only the releases before it have got right
+    is_warmed_up: bool = False  # whether it has come through the warm-up
 
     @property
     def best_tokens_per_second(self) -> float:
