@@ -73,7 +73,9 @@ class Recording(CallbackBase):  # type: ignore[misc]
         super().v2_runner_on_failed(result, ignore_errors)  # last, since it takes the result apart
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self.note_failure(result)
+        task = _part(result, "task")
+        if not (task.ignore_unreachable and task.no_log):  # It can say nothing, and leaves that to a later task.
+            self.note_failure(result)
         super().v2_runner_on_unreachable(result)
 
     def note_failure(self, result: Any) -> None:

@@ -2,17 +2,18 @@
 - name: Check the deployment
   ansible.builtin.import_tasks: preflight.yml
 
-- name: Try the alternatives on one Spark
+- name: Find the alternatives, on one Spark
+  sparkedge.inference.step:
+    name: tune.begin
+  register: __sparkedge_tuning
   when: inventory_hostname == ansible_play_hosts | first
-  block:
-    - name: Find the alternatives
-      sparkedge.inference.step:
-        name: tune.begin
-      register: __sparkedge_tuning
 
+- name: Try them
+  when: __sparkedge_tuning is not skipped
+  block:
     - name: Plan and fetch each
       ansible.builtin.include_tasks: tune_prepare.yml
-      loop: "{{ __sparkedge_tuning.names }}"
+      loop: "{{ __sparkedge_tuning.names | default([]) }}"
       loop_control:
         loop_var: __sparkedge_alternative
 

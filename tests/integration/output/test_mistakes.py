@@ -74,6 +74,11 @@ def test_a_mistake_in_an_entry_shows_once(play, typed, cause):
     assert "Origin:" not in output
 
 
+def test_a_spark_that_is_off_shows_once(play):
+    status, output = play("site.yml")
+    assert (bool(status), output.count("[one] UNREACHABLE"), output.count("ERROR")) == (True, 1, 0), output
+
+
 def test_a_setting_of_the_wrong_type_is_named(play):
     status, output = play("site.yml", INVENTORY, "-e", "spark_vllm_gpu=maybe")
     assert status != 0
