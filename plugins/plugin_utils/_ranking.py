@@ -25,10 +25,16 @@ def scores(outcome: Wire) -> list[float]:
     return [geometric_mean(max(speed, 0.01) for speed in repeat) for repeat in repeats]
 
 
+def _ranked(outcomes: Mapping[str, Wire]) -> dict[str, Wire]:
+    """Those that gave figures, the fastest first."""
+    passed = ((name, one) for name, one in outcomes.items() if "error" not in one)
+    return dict(sorted(passed, key=lambda item: -median(scores(item[1]))))
+
+
 def leaders(outcomes: Mapping[str, Wire]) -> list[str]:
     """The fastest that passed the gate, and those that are within the noise of it."""
-    passed = {name: scores(one) for name, one in outcomes.items() if "error" not in one}
-    ranked = sorted(passed, key=lambda name: -median(passed[name]))
+    passed = {name: scores(one) for name, one in _ranked(outcomes).items()}
+    ranked = list(passed)
 
     def ties(own: list[float], best: list[float]) -> bool:
         return max(own) >= min(best) or median(own) * LEAST_GAIN > median(best)
@@ -44,9 +50,8 @@ def winner(outcomes: Mapping[str, Wire]) -> str | None:
 
 def report(outcomes: Mapping[str, Wire], changes: Mapping[str, Wire], risks: Mapping[str, str]) -> str:
     """`changes` has each alternative's keys, with the model's name."""
-    passed = {name: one for name, one in outcomes.items() if "error" not in one}
-    ranked = dict(sorted(passed.items(), key=lambda item: -median(scores(item[1]))))
-    failed = {name: one for name, one in outcomes.items() if name not in passed}
+    ranked = _ranked(outcomes)
+    failed = {name: one for name, one in outcomes.items() if name not in ranked}
     parts = [
         _table(ranked, failed),
         _chart(ranked),

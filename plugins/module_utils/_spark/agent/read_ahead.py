@@ -6,9 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from ..._shared.meminfo import GIB
 from .release import Release
-
-GIB = 2**30
 
 
 def read_ahead(release: Release, spare_gib: float) -> None:

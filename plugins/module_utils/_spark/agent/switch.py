@@ -154,13 +154,16 @@ def _replace(
         host.retire(old)
         old = None
     stop_sleepers_for(host, release, sleepers)
-    port = next(port for port in port_pair(release.port) if not old or port != old.port)
-    engine = host.start(release, port, key)
+    engine = host.start(release, port_beside(old, release), key)
     host.clock.sleep(OVERLAP_SECONDS)  # before the old engine, or the next replica, closes its port
     if old:
         host.retire(old)
     if not is_wanted:
         host.retire(engine)
+
+
+def port_beside(old: Engine | None, release: Release) -> int:
+    return next(port for port in port_pair(release.port) if not old or port != old.port)
 
 
 def fits_beside(host: Host, release: Release, sleepers: Collection[str]) -> bool:

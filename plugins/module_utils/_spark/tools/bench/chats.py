@@ -12,6 +12,7 @@ from ...._shared.model.wire import Wire
 from .load import Load
 from .prompts import TEXTS
 
+REQUEST_SECONDS = 600
 STRIDE = 7  # through the texts, so that even a few differ in subject and in form
 
 

@@ -17,7 +17,7 @@ from ...agent.settings import load_settings
 from ...host.gpu import gpu_facts
 from ...image.container import ask_container
 from ...image.images import find_image
-from .chats import send_requests
+from .chats import REQUEST_SECONDS, send_requests
 from .load import Load, Run
 from .prompts import KINDS, RANDOM, SILENCE, TEXTS
 from .recordings import send_recordings
@@ -26,7 +26,6 @@ from .table import table
 from .watch import watching
 
 RUN_SECONDS = 3600
-REQUEST_SECONDS = 600
 MOST_STREAMS = 256
 
 

@@ -7,13 +7,12 @@ from ...agent.engine import STARTING, Engine
 from ...agent.progress import say
 from ...agent.release import load_release
 from ...agent.trace import last_start, last_start_gib
-from ..bench.chats import send_requests
+from ..bench.chats import REQUEST_SECONDS, send_requests
 from ..bench.load import Load
 from ..bench.prompts import TEXTS
 
 STREAMS = (1, 4)
 REPEATS = 3
-REQUEST_SECONDS = 600
 
 
 def loads_of(rounds: int, output_tokens: int) -> list[Load]:

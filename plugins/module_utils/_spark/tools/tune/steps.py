@@ -30,7 +30,8 @@ ASSUMED_TOKENS_PER_SECOND = 30
 
 def begin(model: str, load: Wire, units: dict[str, str], check_mode: bool) -> Wire:
     """The model's release, and about how long one start and one measurement take."""
-    release, grades = _current(model), find_grades(_current(model))
+    release = _current(model)
+    grades = find_grades(release)
     if pause := find_pause(model):
         raise SparkedgeError(f"{model} is {pause.describe()}\nRun resume.yml first.")
     tokens = REPEATS * sum(one.rounds * one.output_tokens * one.streams**0.5 for one in loads_of(**load))

@@ -10,12 +10,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from ...._shared.errors import SparkedgeError
-from ...._shared.model.planned import port_pair
 from ...._shared.model.wire import Wire
 from ...agent.engine import SERVING, Engine
 from ...agent.host import Host
 from ...agent.release import engine_of
-from ...agent.switch import fits_beside, stop_sleepers_for
+from ...agent.switch import fits_beside, port_beside, stop_sleepers_for
 from ...agent.way_back import check_startable
 
 SUPERVISORS_TURN_SECONDS = 1
@@ -57,8 +56,7 @@ def _try(host: Host, trial: Trial, measure: Measure) -> Wire:
     if old and not fits_beside(host, release, sleepers):
         raise SparkedgeError("It was not started: other work has taken the memory that it needs beside the model.")
     stop_sleepers_for(host, release, sleepers)
-    port = next(port for port in port_pair(release.port) if not old or port != old.port)
-    engine = host.start(release, port, host.key(), is_trial=True)
+    engine = host.start(release, port_beside(old, release), host.key(), is_trial=True)
     try:
         return measure(trial.name, engine)
     finally:
