@@ -37,11 +37,12 @@ def test_scenario(name, capfd):
     command = [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", name]
     environment = {**os.environ, **commands.ansible_environment(), "PYTEST_ADDOPTS": "-m core" if CORE_ONLY else ""}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    failures = []
+    lines = []
     # A scenario takes minutes, so its output is shown as it comes. pytest-xdist passes on only standard error.
     with capfd.disabled(), subprocess.Popen(command, cwd=CHECKOUT, env=environment, **pipes) as molecule:
         for line in molecule.stdout:
             os.write(2, f"[{name}] ".encode() + line)
-            if re.match(rb"E  |FAILED|ERROR|fatal:", plain := re.sub(rb"\x1b\[[\d;]*m", b"", line).strip()):
-                failures.append(plain.decode(errors="replace")[:300])
-    assert molecule.returncode == 0, "\n".join([*failures[-30:], f"To repeat it, run `make scenario NAME={name}`."])
+            lines.append(line.decode(errors="replace"))
+    output = re.sub(r"\x1b\[[\d;]*m", "", "".join(lines))
+    summary = output.partition("short test summary info")[2][:1500] or output[-3000:]
+    assert molecule.returncode == 0, f"{summary}\nTo repeat it, run `make scenario NAME={name}`."
