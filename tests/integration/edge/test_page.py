@@ -9,6 +9,8 @@ from dataclasses import asdict
 import pytest
 from playwright.sync_api import expect
 
+from ansible_collections.sparkedge.inference.plugins.module_utils._edge.clients.handover import sheets
+from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
 from ansible_collections.sparkedge.inference.plugins.module_utils._usage.totals import ROUTE, Row, Tally, today
 from lab.browser import open_browser
 from lab.system import free_port
@@ -114,6 +116,18 @@ def test_the_timer_keeps_the_cards_true_and_a_revoked_key_has_none(ask, edge):
     edge.converge(keys_only=True, clients=CLIENTS[:1])
     assert [ask(ME, name).status for name in ("alice", "bob")] == [200, 401]
     assert len(list(edge.layout.cards.iterdir())) == 1
+
+
+def test_without_the_authority_the_cards_stay_true_and_no_sheet_is_written(ask, edge):
+    edge.engine.answer = lambda *_: (503, b"")
+    trusted = edge.layout.authority.read_text()
+    for path in (edge.layout.authority, edge.layout.authority_with_key, edge.layout.ledger):
+        path.unlink()
+    edge.run_timer("usage")
+    with pytest.raises(SparkedgeError, match=str(edge.layout.authority)):
+        sheets(edge.layout, ["alice"])
+    edge.layout.authority.write_text(trusted)
+    assert ask(ME, "alice").json()["models"][0]["state"] == "down"
 
 
 def test_it_can_be_turned_off_or_replaced(ask, edge):
