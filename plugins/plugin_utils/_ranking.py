@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from statistics import geometric_mean, median
-from typing import Any
 
 import yaml
 
+from ..module_utils._shared.budget.report import table
 from ..module_utils._shared.durations import duration
+from ..module_utils._shared.masks import mask_keys
 from ..module_utils._shared.model.wire import Wire
 from ._settings.alternatives import ORIGINAL
 
 LEAST_GAIN = 1.03  # A few repeats may agree more closely than two starts of one engine do.
 BAR_CELLS = 40
 FAILURES = {"failed at 'gate": "failed", "failed at '": "no start"}
-SECRET_NAME = re.compile(r"(?i)(token|key|key_id|secret|password|credentials?)$")
 
 
 def scores(outcome: Wire) -> list[float]:
@@ -52,25 +51,21 @@ def report(outcomes: Mapping[str, Wire], changes: Mapping[str, Wire], risks: Map
     """`changes` has each alternative's keys, with the model's name."""
     ranked = _ranked(outcomes)
     failed = {name: one for name, one in outcomes.items() if name not in ranked}
-    parts = [
-        _table(ranked, failed),
-        _chart(ranked),
-        (f"{name}: {one['error'].strip()}" for name, one in failed.items()),
-    ]
-    return "\n\n".join(filter(None, map("\n".join, [*parts, _advice(outcomes, changes, risks)])))
+    errors = (f"{name}: {one['error'].strip()}" for name, one in failed.items())
+    parts = map("\n".join, [_chart(ranked), errors, _advice(outcomes, changes, risks)])
+    return "\n\n".join([_table(ranked, failed), *filter(None, parts)])
 
 
-def _table(ranked: Mapping[str, Wire], failed: Mapping[str, Wire]) -> Iterator[str]:
+def _table(ranked: Mapping[str, Wire], failed: Mapping[str, Wire]) -> str:
     loads = list(next(iter(ranked.values()), {}).get("tokens_per_second", ()))
-    rows = [["tokens/s", *loads, "first token", "start", "memory", "gate"]]
+    rows = []
     for name, one in ranked.items():
         start = duration(one["start_seconds"]) if one["start_seconds"] else "-"
         memory = "-" if one["memory_gib"] is None else f"{one['memory_gib']:.1f} GiB"
         speeds = (f"{median(one['tokens_per_second'][load]):.1f}" for load in loads)
         rows.append([name, *speeds, f"{one['first_token_ms']} ms", start, memory, "passed"])
     rows += [[name, *"-" * (len(loads) + 3), _verdict(one)] for name, one in failed.items()]
-    first, *widths = (max(map(len, column)) for column in zip(*rows))
-    return ("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
+    return table(["tokens/s", *loads, "first token", "start", "memory", "gate"], rows, words=1)
 
 
 def _verdict(outcome: Wire) -> str:
@@ -98,12 +93,6 @@ def _advice(outcomes: Mapping[str, Wire], changes: Mapping[str, Wire], risks: Ma
     else:
         gain = median(scores(outcomes[chosen])) / median(scores(outcomes[ORIGINAL]))
         yield f"{chosen} is {gain:.2f} times as fast. To adopt it, put these keys into the entry, and run site.yml:\n"
-        yield yaml.safe_dump([_masked(changes[chosen])], sort_keys=False, allow_unicode=True).rstrip()
+        yield yaml.safe_dump([mask_keys(changes[chosen])], sort_keys=False, allow_unicode=True).rstrip()
         if risks.get(chosen):
             yield f"\nIts risk: {risks[chosen]}"
-
-
-def _masked(keys: Any) -> Any:
-    if not isinstance(keys, Mapping):
-        return keys
-    return {name: "********" if SECRET_NAME.search(name) else _masked(value) for name, value in keys.items()}

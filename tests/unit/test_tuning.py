@@ -86,8 +86,27 @@ def test_the_report_gives_the_lines_to_adopt_without_a_secret():
     outcomes = {ORIGINAL: measured(50, 50, 50), "draft": measured(100, 100, 100), "spoilt": failure}
     keys = {"name": "m", "vllm_args": {"max_num_batched_tokens": 8}, "env": {"MY_TOKEN": "hunter2"}}
     table, chart, failed, advice, lines, risk = report(outcomes, {"draft": keys}, {"draft": "Some."}).split("\n\n")
-    assert [row.split()[-1] for row in table.splitlines()] == ["gate", "passed", "passed", "failed"]
+    assert [row.split()[-1] for row in table.splitlines()] == ["gate", "------", "passed", "passed", "failed"]
     assert [row.count("█") for row in chart.splitlines()] == [40, 20]
     assert (failed, risk) == (f"spoilt: {failure['error']}", "Its risk: Some.")
     assert advice.startswith("draft is 2.00 times as fast")
     assert yaml.safe_load(lines) == [{**keys, "env": {"MY_TOKEN": "********"}}]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"env": ["A=1", "MY_TOKEN=two hunter2"]},
+        {"env": "A=1\nTLS_KEY=-----BEGIN\nhunter2"},
+        {"env": '{"A": 1, "aws_secret_access_key": "hunter2"}'},
+        {"command": "docker run -e A=1 -e HF_TOKEN=hunter2 image"},
+        {"command": "vllm serve a/b --api-key \\\n  hunter2"},
+        {"command": ["vllm", "serve", "a/b", "--api-key", "hunter2"]},
+        {"vllm_args": """--model-loader-extra-config '{"s3_secret_access_key":"hunter2"}'"""},
+        {"vllm_args": {"loader": [{"password": "hunter2", 4: "a number as a key"}]}},
+    ],
+)
+def test_a_secret_stays_hidden_however_it_was_typed(keys):
+    outcomes = {ORIGINAL: measured(50, 50, 50), "draft": measured(100, 100, 100)}
+    said = report(outcomes, {"draft": {**keys, "memory_gib": 8}}, {})
+    assert "hunter2" not in said and "********" in said and "memory_gib: 8" in said

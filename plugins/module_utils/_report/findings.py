@@ -34,7 +34,7 @@ from .._spark.agent.trace import STARTS
 from .._spark.guard.incidents import read_incidents
 from .._spark.host.faults import hardware_faults
 from .._spark.host.gpu import ask_driver
-from .masking import SECRET_NAME, in_every_text, mask_secrets
+from .masking import in_every_text, mask_secrets, secrets_in
 
 LOG_LINES = 200
 LONGEST_LINE = 2000
@@ -205,8 +205,7 @@ def _secrets() -> Iterator[str]:
     with suppress(OSError):
         yield (CONFIG / "webhook-url").read_text().strip()
     for release in _stored_releases():
-        given = {**release.vllm_args, **release.entry.env}
-        yield from (value for name, value in given.items() if isinstance(value, str) and SECRET_NAME.search(name))
+        yield from secrets_in([release.vllm_args, release.entry.env])
     with suppress(OSError, SparkedgeError, LookupError, TypeError):
         if (record := Record.live(Layout())) and record.options:
             yield from (record.options.engine_key, *(client.key for client in record.options.named_clients))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from ipaddress import ip_address
 from typing import Any
+
+from .._shared.masks import mask_keys
 
 SECRET = "<secret>"
 SHORTEST_SECRET = 4  # The 1 of USE_AUTH=1 is none, and would be found in every figure.
@@ -43,6 +45,18 @@ def in_every_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, (list, tuple)):
         return [in_every_text(item, change) for item in value]
     return change(str(value)) if isinstance(value, str) else value
+
+
+def secrets_in(settings: Any, name: str = "") -> Iterator[str]:
+    """Each text under a secret's name, however deep, and each that names a secret itself, as JSON may."""
+    if isinstance(settings, Mapping):
+        for key, item in settings.items():
+            yield from secrets_in(item, f"{name}.{key}")
+    elif isinstance(settings, list):
+        for item in settings:
+            yield from secrets_in(item, name)
+    elif isinstance(settings, str) and (SECRET_NAME.search(name) or mask_keys(settings) != settings):
+        yield settings
 
 
 def mask_secrets(text: str, secrets: Iterable[str]) -> str:

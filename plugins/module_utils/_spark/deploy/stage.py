@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from ..._shared import ufw
 from ..._shared.errors import SparkedgeError
 from ..._shared.files import write_atomic
+from ..._shared.masks import mask_compose
 from ..._shared.model.planned import HostPlan, Member, PlannedModel, Sizing, port_pair
 from ..._shared.model.version import takes_any_name
 from ..._shared.model.waking import WAKE_PORT
@@ -32,8 +32,6 @@ from .groups import form_group
 from .host_settings import parse_settings
 from .options import Host
 from .requests import needs_switch
-
-SECRET_VARIABLE = re.compile(r'("\w*(?:TOKEN|KEY|KEY_ID|SECRET|PASSWORD|CREDENTIALS?)": )"(?!\$\{).*"', re.IGNORECASE)
 
 
 def stage(check_mode: bool, **params: Any) -> Wire:
@@ -208,11 +206,7 @@ def _ufw_rules(releases: Sequence[Release], settings: Settings) -> list[str]:
 def _diff(release: Release, compose: str, old: Release | None) -> dict[str, str]:
     return {
         "before_header": str(old.folder / "compose.yml") if old else "/dev/null",
-        "before": _masked(read_compose(old)) if old else "",
+        "before": mask_compose(read_compose(old)) if old else "",
         "after_header": str(release.folder / "compose.yml"),
-        "after": _masked(compose),
+        "after": mask_compose(compose),
     }
-
-
-def _masked(compose: str) -> str:
-    return SECRET_VARIABLE.sub(r'\1"********"', compose)
