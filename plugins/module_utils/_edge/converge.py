@@ -113,8 +113,8 @@ def _read_settings(layout: Layout, values: Mapping[str, Any], keys_only: bool) -
             live.options.engine_keys if live.options else served_engine_keys(layout.generations / live.generation)
         )
         kept = {"backends": [each.to_wire() for each in live.backends], "engine_key": key, "other_engine_keys": others}
-        return parse({**values, **kept}, awaited)
-    return parse(values, awaited)
+        values = {**values, **kept}
+    return parse(values, awaited, live.domain if live else "")
 
 
 class _Run:

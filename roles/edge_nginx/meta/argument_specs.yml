@@ -10,7 +10,7 @@ argument_specs:
       edge_nginx_domain:
         description: >-
           The name that clients use. Capitals, a scheme and a trailing slash are dropped. Required unless
-          O(edge_nginx_tls) is V(local), where it may be an IP address, and is by default the host's first address and
+          O(edge_nginx_tls) is V(local), where it may be an IP address, and is by default the host's address and
           its C(.local) name.
         type: str
         default: ""

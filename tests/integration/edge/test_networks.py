@@ -4,6 +4,7 @@ import json
 import os
 import ssl
 import subprocess
+import sys
 import time
 
 import pytest
@@ -13,7 +14,7 @@ from ansible_collections.sparkedge.inference.plugins.module_utils._edge.site.cer
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.status import status
 from ansible_collections.sparkedge.inference.plugins.module_utils._edge.tls import authority
 from ansible_collections.sparkedge.inference.plugins.module_utils._shared.errors import SparkedgeError
-from lab.system import free_port
+from lab.system import CHECKOUT, free_port
 from tests.integration.edge.rig import DOMAIN, ENGINE_KEY, Host
 
 
@@ -74,6 +75,26 @@ def test_with_no_name_at_all_the_host_serves_under_its_own(lan, monkeypatch):
     monkeypatch.setattr(network.socket, "gethostname", lambda: "Spark-1A2B.lan")
     assert lan.converge(domain="", extra_domains="")["summary"]["url"] == f"https://127.0.0.1:{lan.https}/v1"
     assert verified(lan, "spark-1a2b.local")
+
+
+def test_it_keeps_the_address_that_clients_know_while_the_host_has_it(lan):
+    def served(*addresses):
+        return lan.converge(domain="", extra_domains="", listen_addresses=addresses)["summary"]["url"].split(":")[1]
+
+    assert served("127.0.0.2", "127.0.0.3") == served("127.0.0.3", "127.0.0.2") == "//127.0.0.2"
+    assert served("127.0.0.3") == "//127.0.0.3"
+
+
+@pytest.mark.parametrize(("route", "expected"), [("ip route add default via 10.2.0.1", "10.2.0.5"), (":", "10.1.0.5")])
+def test_of_several_addresses_it_takes_the_default_routes(route, expected):
+    """In a network of its own, where the other address is listed first."""
+    script = f"""
+        ip link add cable type veth peer name peer; ip link set cable up; ip link set peer up
+        ip address add 10.1.0.5/24 dev cable; ip address add 10.2.0.5/24 dev cable; {route}
+        {sys.executable} -c 'from {network.__name__} import own_names; print(own_names([])[0])'
+    """
+    command = ["unshare", "--map-root-user", "--net", "sh", "-euc", script]
+    assert subprocess.check_output(command, cwd=CHECKOUT / "collections", text=True).strip() == expected
 
 
 def test_an_address_cannot_share_its_port_with_another_site(lan):

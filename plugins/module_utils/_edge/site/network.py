@@ -15,6 +15,7 @@ from ..._shared.process import attempt
 
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _LISTENING = "0A"
+_ELSEWHERE = ("203.0.113.1", 9)  # reserved for documents, so only a default route leads there
 # Listed, since Python's own idea of a private address changes with its version. The last two are VPNs', as Tailscale's.
 _INTRANETS = (
     *("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "::1", "fc00::/7", "fe80::/9"),
@@ -91,10 +92,20 @@ def origin(scheme: str, host: str, port: int) -> str:
     )
 
 
-def own_names(listen_addresses: Sequence[str]) -> list[str]:
-    """How a LAN knows this host: by an address, and through mDNS."""
-    addresses = [each for each in listen_addresses if each not in LOOPBACK] or attempt("hostname", "-I").stdout.split()
-    return [*addresses[:1], f"{socket.gethostname().partition('.')[0]}.local"]
+def own_names(listen_addresses: Sequence[str], served: str = "") -> list[str]:
+    """How a LAN knows this host: by an address, and through mDNS. Clients know the `served` one, so that stays."""
+    addresses = [each for each in listen_addresses if each not in LOOPBACK] or _own_addresses()
+    address = [served] if served in addresses else addresses[:1]
+    return [*address, f"{socket.gethostname().partition('.')[0]}.local"]
+
+
+def _own_addresses() -> list[str]:
+    """The default route's comes first. The kernel's order can change at a boot, and may begin with the fabric."""
+    routed = ""
+    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as trial:
+        trial.connect(_ELSEWHERE)  # This sends nothing.
+        routed = trial.getsockname()[0]
+    return sorted(attempt("hostname", "-I").stdout.split(), key=lambda address: address != routed)
 
 
 def wildcard(address: str) -> str:

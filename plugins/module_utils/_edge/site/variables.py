@@ -40,7 +40,7 @@ FROM_THE_RUN = (
 _LABEL = r"(?!-)[a-z0-9-]{1,63}(?<!-)"
 
 
-def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Settings:
+def parse(values: Mapping[str, Any], awaited_models: Collection[str] = (), served_domain: str = "") -> Settings:
     """`values` has the role's variables without their prefix. Back ends and their key may be missing."""
     given = {name: value for name, value in values.items() if value not in (None, "")}
 
@@ -60,7 +60,7 @@ def parse(values: Mapping[str, Any], awaited_models: Collection[str] = ()) -> Se
             "Set edge_nginx_domain to the public name, such as inference.example.com. "
             "On a network with none, set edge_nginx_tls: local."
         )
-    first_names = [given["domain"]] if "domain" in given else own_names(addresses)
+    first_names = [given["domain"]] if "domain" in given else own_names(addresses, served_domain)
     phase, is_rollback = given.get("phase", SETTLED), flag("is_rollback")
     backends = parse_backends(as_list(given.get("backends"), "edge_nginx_backends"))
     for idle in (backend for backend in backends if not backend.servers and phase != EXPAND):
