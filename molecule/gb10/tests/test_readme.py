@@ -139,7 +139,7 @@ def test_a_model_that_fails_leaves_the_inventory_and_its_log(shell):
 
 def test_ctrl_c_says_what_is_left_and_a_change_can_be_made_and_undone(shell):
     change = "sparkedge up qwen3.6-35b-a3b-nvfp4 --set concurrency=4 --set env.STANDIN_FAULT=slow_start=12"
-    said = shell.interrupt(change, r"qwen36: (starting|loading)")
+    said = shell.interrupt(change, "qwen36: (measuring memory|allocating the KV cache)")  # where the 12 s pass
     assert "finishes by itself" in said and "is as it was" in said, said
     shell.run(change)
     assert "concurrency: 4" in shell.run("cat sparkedge/inventory.yml")
