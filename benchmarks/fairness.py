@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,8 +16,9 @@ LEAST_GAIN, MOST_COST, MOST_REPEAT = 5, 1.1, 0.1
 CUT_SECONDS = 30
 
 # On the client: the seconds to each request's first token.
-ASK = """
-import json, os, random, threading, time
+TIMING = """
+import json, os, random, time
+from concurrent.futures import ThreadPoolExecutor
 from openai import OpenAI
 api = OpenAI(max_retries=0)
 def stream(prompt):
@@ -25,12 +27,20 @@ def seconds(prompt):
     began = time.monotonic()
     assert list(stream(prompt))
     return time.monotonic() - began
-first, second = (random.Random(seed).choices(range(100, 40000), k=8190) for seed in (1, 2))
+def longest(seed):
+    return random.Random(seed).choices(range(100, 40000), k=8190)
+"""
+BESIDE = """
+first, second = longest(1), longest(2)
 found = {"alone": seconds(first), "repeated": seconds(first)}
 with stream(second):
     time.sleep(1)
     found["short"] = seconds("Hello")
 print(json.dumps(found))
+"""
+QUEUED = """
+prompts = [longest(3 + number) for number in range(int(os.environ["COUNT"]))]
+print(max(ThreadPoolExecutor(len(prompts)).map(seconds, prompts)))
 """
 
 
@@ -41,7 +51,10 @@ def main() -> int:
         client = scenario.Client(EDGE.name, SPARK.name)
         # At the same time, on a core each, so that the machine's moods hit both alike.
         with ThreadPoolExecutor() as pool:
-            ours, stock = pool.map(lambda model: client.python(ASK, MODEL=model), ("ours", "stock"))
+            ours, stock = pool.map(lambda model: client.python(TIMING + BESIDE, MODEL=model), ("ours", "stock"))
+        # A fast machine reads one prompt before the proxy would cut.
+        count = math.ceil(2 * CUT_SECONDS / ours["alone"])
+        silent = client.python(TIMING + QUEUED, MODEL="ours", COUNT=str(count))
     finally:
         hosts.remove([SPARK, EDGE])
     gain, cost, repeat = (
@@ -56,8 +69,8 @@ def main() -> int:
     }
     for name, ratio in rows.items():
         print(f"{name:9} vLLM's defaults {stock[name]:6.1f} s, ours {ours[name]:6.1f} s: {ratio}")
-    print(f"a stream with no token for {ours['alone']:.0f} s outlived a proxy that cuts at {CUT_SECONDS} s of silence")
-    return int(gain < LEAST_GAIN or cost > MOST_COST or repeat > MOST_REPEAT or ours["alone"] < CUT_SECONDS)
+    print(f"a stream with no token for {silent:.0f} s outlived a proxy that cuts at {CUT_SECONDS} s of silence")
+    return int(gain < LEAST_GAIN or cost > MOST_COST or repeat > MOST_REPEAT or silent < CUT_SECONDS)
 
 
 if __name__ == "__main__":
