@@ -12,10 +12,11 @@ from pathlib import Path
 
 from ..._shared.errors import SparkedgeError
 from ..._shared.process import attempt
+from ..._shared.routing import route_to
 
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _LISTENING = "0A"
-_ELSEWHERE = ("203.0.113.1", 9)  # reserved for documents, so only a default route leads there
+_ELSEWHERE = "203.0.113.1"  # reserved for documents, so only a default route leads there
 # Listed, since Python's own idea of a private address changes with its version. The last two are VPNs', as Tailscale's.
 _INTRANETS = (
     *("127.0.0.0/8", "10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "::1", "fc00::/7", "fe80::/9"),
@@ -101,10 +102,7 @@ def own_names(listen_addresses: Sequence[str], served: str = "") -> list[str]:
 
 def _own_addresses() -> list[str]:
     """The default route's comes first. The kernel's order can change at a boot, and may begin with the fabric."""
-    routed = ""
-    with suppress(OSError), socket.socket(type=socket.SOCK_DGRAM) as trial:
-        trial.connect(_ELSEWHERE)  # This sends nothing.
-        routed = trial.getsockname()[0]
+    _, routed = route_to(_ELSEWHERE) or ("", "")
     return sorted(attempt("hostname", "-I").stdout.split(), key=lambda address: address != routed)
 
 

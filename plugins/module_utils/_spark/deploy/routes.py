@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import socket
 from collections.abc import Sequence
 from ipaddress import ip_address, ip_interface
 
 from ..._shared.errors import SparkedgeError
+from ..._shared.routing import route_to
 from ..host.links import default_route_interfaces, read_addresses
 
 VIRTUAL = re.compile(r"lo$|docker|br-[0-9a-f]{12}$|veth|virbr")
@@ -34,10 +34,7 @@ def find_route(candidates: Sequence[str]) -> dict[str, str]:
 
 def _route(candidate: str) -> tuple[str, str, bool] | None:
     name, _, prefix = candidate.strip().partition("/")
-    try:
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-            probe.connect((name, 9))  # asks the routing table, and sends nothing
-            address, source = probe.getpeername()[0], probe.getsockname()[0]
-    except OSError:
+    if not (route := route_to(name)):
         return None
+    address, source = route
     return address, source, ip_address(source) in ip_interface(f"{address}/{prefix or 32}").network
